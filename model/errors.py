@@ -1,5 +1,7 @@
 """The errors that Hyperloom raises on purpose. Each message names its cause."""
 
+import operator
+
 
 class HyperloomError(Exception):
     """Base of every error that is meant for the user to read."""
@@ -9,7 +11,9 @@ class InputError(HyperloomError, ValueError):
     """An argument, option or file is wrong, or is past a stated limit."""
 
 
-def require_range(name: str, value: float, low: float, high: float) -> None:
-    """Refuse a value outside `low` to `high` inclusive."""
-    if not low <= value <= high:
+def require_range(name: str, value: int, low: int, high: int) -> None:
+    """Refuse anything but a whole number from `low` to `high` inclusive."""
+    if not hasattr(value, "__index__"):
+        raise InputError(f"{name} must be a whole number, not {value!r}")
+    if not low <= operator.index(value) <= high:
         raise InputError(f"{name} must be from {low:,} to {high:,}, not {value:,}")

@@ -1,0 +1,117 @@
+"""The exact, weighted majority of packed vectors, counted in bit planes."""
+
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hyperloom.model.errors import InputError
+from hyperloom.model.vectors import Integers, Vectors, Words
+
+MAX_TOTAL_WEIGHT = (1 << 31) - 1
+EVEN_BITS = np.uint64(0x5555555555555555)
+
+
+class Ties(IntEnum):
+    """What a tied position becomes. ZERO and ONE make unrelated bundles alike: use them to match others."""
+
+    PARITY = 0  # the parity of the count of ones at position i ^ 1 (i - 1 for an unpaired last bit)
+    ZERO = 1
+    ONE = 2
+
+    @classmethod
+    def parse(cls, name: "str | Ties") -> "Ties":
+        if isinstance(name, Ties):
+            return name
+        if name.upper() not in cls.__members__:
+            raise InputError(f"ties must be parity, zero or one, not {name!r}")
+        return cls[name.upper()]
+
+
+def reduced_weights(weights: ArrayLike | None, count: int) -> Integers:
+    """Check a bundle's weights and divide them by their gcd, as even weights would settle every tie alike."""
+    if count == 0:
+        raise InputError("a bundle needs at least one input")
+    if weights is None:
+        return np.ones(count, np.int64)
+    array = np.asarray(weights)
+    if array.dtype.kind not in "iu" or array.shape != (count,):
+        raise InputError(f"weights must be {count:,} whole numbers, one for each input")
+    if not array.any():
+        raise InputError("at least one weight must not be zero")
+    if np.abs(array.astype(float)).sum() > MAX_TOTAL_WEIGHT:
+        raise InputError(f"the weights' magnitudes must add up to at most {MAX_TOTAL_WEIGHT:,}")
+    return array.astype(np.int64) // np.gcd.reduce(np.abs(array.astype(np.int64)))
+
+
+def majority(inputs: Vectors, weights: Integers, ties: Ties) -> tuple[Vectors, Vectors]:
+    """Vote along the first axis. Returns the winning bits, and ones where the vote was not tied.
+
+    `weights` spans the first axis, and may span the batch axes after it. A negative weight counts the
+    inverted input.
+    """
+    weights = weights.reshape(weights.shape + (1,) * (inputs.words.ndim - weights.ndim))
+    words = inputs.words ^ _spread(weights < 0) if (weights < 0).any() else inputs.words
+    magnitudes = np.abs(weights)
+    total = magnitudes.sum(axis=0)
+    planes = _count_planes(words, magnitudes, max(1, int(total.max(initial=0)).bit_length()))
+
+    above, equal = np.zeros_like(planes[0]), ~np.zeros_like(planes[0])
+    for bit in reversed(range(len(planes))):
+        half = _spread((total >> (bit + 1)) & 1)
+        above |= equal & planes[bit] & ~half
+        equal &= planes[bit] ^ ~half
+    tied = equal & _spread(total % 2 == 0)
+    if ties != Ties.ZERO and tied.any():
+        above |= tied if ties == Ties.ONE else tied & _neighbours(planes[0], inputs.dim)
+    return Vectors.truncated(above, inputs.dim), Vectors.truncated(~tied, inputs.dim)
+
+
+def _spread(flags: np.ndarray) -> Words:
+    """All ones where a flag is set."""
+    return (-np.asarray(flags, np.int64)).view(np.uint64)
+
+
+def _count_planes(words: Words, magnitudes: Integers, depth: int) -> list[Words]:
+    """The weighted count of ones at every position, least significant plane first."""
+    planes: list[Words] = []
+    carries: list[Words] = []
+    for bit in range(depth):
+        chosen = (magnitudes >> bit) & 1
+        if chosen.all():
+            carries.append(words)
+        elif chosen.any():
+            used = chosen.reshape(len(chosen), -1).any(axis=1)
+            carries.append(words[used] & _spread(chosen[used]))
+        column = carries[0] if len(carries) == 1 else np.concatenate([words[:0], *carries])
+        plane, carries = _compress(column)
+        planes.append(plane)
+    return planes
+
+
+def _compress(column: Words) -> tuple[Words, list[Words]]:
+    """Add up words of equal weight with full adders: their sum bit, and carries of twice the weight."""
+    carries = []
+    while len(column) > 2:
+        third = len(column) // 3
+        a, b, c = (column[part * third : (part + 1) * third] for part in range(3))
+        rest = np.empty_like(column[2 * third :])
+        differ = np.bitwise_xor(a, b, out=rest[:third])
+        carry = a & b
+        carry |= differ & c
+        differ ^= c
+        rest[third:] = column[3 * third :]
+        carries.append(carry)
+        column = rest
+    if len(column) == 2:
+        carries.append(column[:1] & column[1:])
+    return np.bitwise_xor.reduce(column, axis=0), carries
+
+
+def _neighbours(words: Words, dim: int) -> Words:
+    swapped = ((words & EVEN_BITS) << np.uint64(1)) | ((words >> np.uint64(1)) & EVEN_BITS)
+    if dim % 2:
+        before = (words[..., (dim - 2) // 64] >> np.uint64((dim - 2) % 64)) & np.uint64(1)
+        place = np.uint64((dim - 1) % 64)
+        swapped[..., -1] = (swapped[..., -1] & ~(np.uint64(1) << place)) | (before << place)
+    return swapped

@@ -1,0 +1,47 @@
+"""Searching more vectors than a core's item memory holds."""
+
+from collections.abc import Iterable, Sequence
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from hyperloom.model.backend import Backend
+from hyperloom.model.expressions import Cue
+from hyperloom.model.ranking import NO_MATCH, Matches, merge
+from hyperloom.model.vectors import Vectors
+
+Step = TypeVar("Step")
+
+
+class Progress(Protocol):
+    """Passes the steps of a long job through, and may show how far it has come. `tqdm` is one."""
+
+    def __call__(self, steps: Sequence[Step], description: str, /) -> Iterable[Step]: ...
+
+
+def quietly(steps: Sequence[Step], description: str) -> Iterable[Step]:
+    return steps
+
+
+def paged_search(
+    backend: Backend,
+    vectors: Vectors,
+    query: Cue,
+    k: int,
+    radius: int | None = None,
+    *,
+    progress: Progress = quietly,
+    description: str = "searching",
+) -> Matches:
+    """Load `vectors` into the free rows a page at a time and search each, as if all of them had fitted."""
+    page = max(len(backend.free_rows), 1)
+    found: list[Matches] = []
+    for start in progress(range(0, max(len(vectors), 1), page), description):
+        with backend.scope():
+            rows, distances = backend.run(
+                backend.store(vectors[start : start + page]).search(query, k, radius)
+            )
+        found.append(Matches(np.where(rows == NO_MATCH, NO_MATCH, rows + start), distances))
+        if k and len(found) > 16:
+            found = [merge(found, k)]
+    return merge(found, k)
