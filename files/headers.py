@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import zip_longest
-from statistics import median_high
+from statistics import median_low
 
 from hyperloom.files.dates import readings
 from hyperloom.files.grids import Grid, Row
@@ -65,7 +65,7 @@ def _count_titles(grid: Grid) -> int:
     """How many rows stand above the table: lone cells, and label-value pairs that an empty row sets apart."""
     rows = [_filled(row) for row in grid.rows[:_SAMPLE_ROWS]]
     # The lower half is table even where the titles outnumber the data.
-    width = median_high(map(len, rows[len(rows) // 2 :]))
+    width = median_low(map(len, rows[len(rows) // 2 :]))
     top = next(index for index, row in enumerate(rows) if len(row) >= min(width, 3))
     gaps = [index for index in range(1, top + 1) if grid.numbers[index] > grid.numbers[index - 1] + 1]
     start = max((gap for gap in gaps if all(row[-1] < rows[top][-1] for row in rows[:gap])), default=0)

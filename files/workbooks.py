@@ -17,7 +17,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from hyperloom.files.grids import Grid, require_at_most
+from hyperloom.files.grids import Grid, Row, require_at_most
 from hyperloom.files.spellings import fold
 from hyperloom.model.errors import InputError
 
@@ -33,7 +33,16 @@ _UNCALCULATED = re.compile(
     rb'<(?:\w+:)?c (?![^>]*t="str")[^>]*?\br="(\w+)"[^>]*>\s*'  # a text result may be empty
     rb"<(?:\w+:)?f\b(?:[^>]*/>|[^<]*</[^>]*>)(?!\s*<(?:\w+:)?v\b[^<>]*>[^<])"
 )
-_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError, EOFError, KeyError)
+# RuntimeError is what zipfile raises for an encrypted part or an unknown kind of compression.
+_DAMAGE = (
+    CalamineError,
+    zipfile.BadZipFile,
+    zlib.error,
+    ElementTree.ParseError,
+    EOFError,
+    KeyError,
+    RuntimeError,
+)
 
 
 def read_workbook(data: bytes, sheet: str | None) -> Grid:
@@ -58,7 +67,7 @@ def read_workbook(data: bytes, sheet: str | None) -> Grid:
         chosen = max(sheets, key=lambda sheet: (_holds_table(sheet), sheet.height))
         _require_calculated(chosen.name, archive.read(parts[chosen.name]))
         return _grid(chosen)
-    except (*_DAMAGE, RuntimeError) as error:
+    except _DAMAGE as error:
         raise InputError(
             f"not a readable xlsx workbook ({error}); save it again as xlsx or CSV, without a password"
         ) from None
@@ -111,7 +120,8 @@ def _require_small(name: str, xml: bytes) -> None:
 
 
 def _require_calculated(name: str, xml: bytes) -> None:
-    if formula := _UNCALCULATED.search(xml):
+    has_formulas = b"</f>" in xml or b":f>" in xml  # far quicker than the pattern
+    if has_formulas and (formula := _UNCALCULATED.search(xml)):
         raise InputError(
             f"cell {formula[1].decode()} of sheet {name!r} is a formula with no saved result; "
             "open the workbook in a spreadsheet program and save it again"
@@ -120,19 +130,20 @@ def _require_calculated(name: str, xml: bytes) -> None:
 
 def _grid(sheet: CalamineSheet) -> Grid:
     values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges:
-        for row in values[top : bottom + 1]:
-            # Alone in its row, a merged cell is a title and must stay one cell.
-            is_title = not any(row[:left]) and not any(row[right + 1 :])
-            for column in range(left, min((left if is_title else right) + 1, len(row))):
-                row[column] = values[top][left]
+    rows = [tuple(map(_text, row)) if row.count("") < len(row) else () for row in values]
+    _fill_merged(rows, sheet)
+    numbers = [number for number, row in enumerate(rows, 1) if any(row)]
+    return Grid([rows[number - 1] for number in numbers], numbers, "row")
 
-    grid = Grid([], [], "row")
-    for number, row in enumerate(values, 1):
-        if row.count("") < len(row) and any(cells := tuple(map(_text, row))):
-            grid.rows.append(cells)
-            grid.numbers.append(number)
-    return grid
+
+def _fill_merged(rows: list[Row], sheet: CalamineSheet) -> None:
+    """Copy each merged value to every cell that it covers, as the file holds it only in the first."""
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges:
+        for index, row in enumerate(rows[top : bottom + 1], top):
+            before, after = row[:left], row[right + 1 :]
+            # Alone in its row, a merged cell is a title or a gap, and is left as it is.
+            if (any(before) or any(after)) and (value := rows[top][left : left + 1]):
+                rows[index] = before + value * len(row[left : right + 1]) + after
 
 
 def _text(value: object) -> str:
