@@ -85,15 +85,17 @@ class Interpreter:
         inputs = (job.inputs[:, index] for index in range(job.inputs.shape[1]))
         for instruction in _decode(job.instructions):
             operand = next(inputs) if instruction.flags & Flag.INPUT else None
+            counted = 1
             try:
                 self._run(instruction, operand)
+                counted = int(instruction.op != Op.SYNC)
             except _Failure as failure:
                 if count > 1:
                     raise
                 self._reply(failure.status, self._since_sync)
                 if instruction.op == Op.ADD:
                     self._bundle = []  # so that a bundle short of an input can never finish
-            self._count(1 if instruction.op != Op.SYNC else 0)
+            self._count(counted)
         self._count((count - 1) * length)
         self._keep_last_repetition()
         return self._response(count)

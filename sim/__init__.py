@@ -1,0 +1,7 @@
+"""Running designs: generated folders, cocotb regressions and the `rtl` back end."""
+
+from hyperloom.sim.generation import generate
+from hyperloom.sim.rtl import RtlBackend
+from hyperloom.sim.verification import Verdict, verify
+
+__all__ = ["RtlBackend", "Verdict", "generate", "verify"]

@@ -1,0 +1,1 @@
+"""What several layers need from the host: external programs, a build cache and safe file writes."""

@@ -1,0 +1,74 @@
+"""What every design's configuration has in common."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, fields
+from typing import ClassVar
+
+from amaranth.lib import wiring
+
+from hyperloom.hw.ports import Field, Port
+from hyperloom.model.errors import InputError
+from hyperloom.model.vectors import DEFAULT_DIM, require_dim
+
+MAX_WIDTH = 2048
+
+
+def require_power_of_two(name: str, value: int, low: int, high: int) -> None:
+    if not (isinstance(value, int) and low <= value <= high and value.bit_count() == 1):
+        raise InputError(f"{name} must be a power of two from {low} to {high}, not {value}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config(ABC):
+    """Vectors of `dim` bits that stream `width` bits a beat. A subclass's docstring describes its design."""
+
+    design: ClassVar[str]
+
+    dim: int = DEFAULT_DIM
+    width: int = 256
+
+    def __post_init__(self) -> None:
+        require_dim(self.dim)
+        require_power_of_two("width", self.width, 8, MAX_WIDTH)
+
+    @property
+    def beats(self) -> int:
+        return -(-self.dim // self.width)
+
+    @property
+    def tail(self) -> int:
+        """How many bits of a vector's last beat are not padding."""
+        return self.dim - (self.beats - 1) * self.width
+
+    @property
+    def options(self) -> dict[str, object]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @property
+    def command(self) -> str:
+        """The command line that generates this design."""
+        words = ["hyperloom generate", self.design]
+        for name, value in self.options.items():
+            if value is not None and value is not False:
+                words.append(f"--{name.replace('_', '-')}" + ("" if value is True else f" {value}"))
+        return " ".join(words)
+
+    @property
+    def data_field(self) -> Field:
+        return Field("data", self.width, "one beat of a vector")
+
+    @property
+    def signature(self) -> wiring.Signature:
+        return wiring.Signature({port.name: port.member for port in self.ports})
+
+    @property
+    @abstractmethod
+    def ports(self) -> tuple[Port, ...]: ...
+
+    @property
+    @abstractmethod
+    def cycles(self) -> dict[str, int]:
+        """Cycle counts without stalls, by what they measure."""
+
+    @abstractmethod
+    def component(self) -> wiring.Component: ...

@@ -1,0 +1,332 @@
+"""The programmable core: its configuration, and the sequencer that checks and issues instructions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from amaranth import Array, Module, Mux, Signal, Value
+from amaranth.lib import data, wiring
+
+from hyperloom.hw.counters import COUNTERS_LATENCY
+from hyperloom.hw.datapath import Datapath
+from hyperloom.hw.flips import SETTINGS
+from hyperloom.hw.mixing import MIX_LATENCY
+from hyperloom.hw.ports import Field, Port
+from hyperloom.hw.rotator import MOST_EXTRA_FETCHES, ROTATOR_LATENCY
+from hyperloom.hw.rows import RowsConfig
+from hyperloom.hw.search import search_latency
+from hyperloom.hw.streams import delay, drive, fired, has_room, wire
+from hyperloom.model.isa import INSTRUCTION, REPLY, VECTOR_OPS, Flag, Machine, Op, Source, Status
+from hyperloom.model.majority import Ties
+
+ISSUE_CYCLES = 6  # fetch, decode, look up, check, issue, start
+
+
+def _fields(record: np.dtype, meanings: tuple[str, ...]) -> tuple[Field, ...]:
+    named = zip(record.names or (), meanings, strict=True)
+    return tuple(Field(name, 8 * record[name].itemsize, meaning) for name, meaning in named)
+
+
+def _codes(codes: type[Op | Source | Flag | Status]) -> str:
+    return ", ".join(f"{code.value} {code.name}" for code in codes)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CoreConfig(RowsConfig, Machine):
+    """Runs programs that bind, permute, bundle and search, one instruction at a time.
+
+    An instruction that fails has no effect, other than ending a bundle in progress, and gives an error reply.
+    The core then carries on. It counts beats and ignores `tlast` on its inputs. Hyperloom's manual describes
+    the instruction set.
+    """
+
+    design = "core"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        Machine.__post_init__(self)
+
+    @property
+    def ports(self) -> tuple[Port, ...]:
+        operands = (
+            "SEARCH: matches to rank; ADD: tie rule; FAULTS: site",
+            "the source's address; SEARCH: first row; FAULTS: threshold",
+            "rotation; SEARCH: one past the last row; FAULTS: seed",
+            "STORE, DELETE: row; ADD: signed weight; SEARCH: radius; FAULTS: operation",
+        )
+        instruction = _fields(INSTRUCTION, (_codes(Op), _codes(Source), _codes(Flag), *operands))
+        row = "MATCH: the row; an error: the instruction's number, from 0 after each SYNC"
+        reply = _fields(REPLY, (_codes(Status), row, "MATCH: its distance"))
+        return (
+            Port("s_axis_program", "One instruction a beat.", instruction),
+            Port("s_axis", "One vector for each instruction with the INPUT flag.", (self.data_field,)),
+            Port("m_axis", "One vector for each EMIT.", (self.data_field,)),
+            Port("m_axis_reply", "Matches, errors and SYNCs. `tlast` is high on all but a MATCH.", reply),
+        )
+
+    @property
+    def pass_cycles(self) -> int:
+        """The most that a LOAD, MASK, STORE, ADD or EMIT takes without stalls or flips."""
+        stages = MIX_LATENCY + ROTATOR_LATENCY + 2 + COUNTERS_LATENCY
+        return ISSUE_CYCLES + self.beats + MOST_EXTRA_FETCHES + stages
+
+    def search_cycles(self, rows: int, k: int) -> int:
+        """The most that a SEARCH of `rows` rows from a multiple of `banks` takes without stalls or flips."""
+        groups, last_group = max(-(-rows // self.banks), 1), min(max(rows, 1), self.banks)
+        scan = max(groups * self.beats + last_group - 1, self.beats + rows - 1)
+        return ISSUE_CYCLES + scan + search_latency(self) + min(k, rows)
+
+    @property
+    def cycles(self) -> dict[str, int]:
+        return {
+            "LOAD, MASK, STORE, ADD or EMIT, at most": self.pass_cycles,
+            "SEARCH of all rows, at most": self.search_cycles(self.items, self.top_k),
+            "DELETE, FAULTS or SYNC, at most": ISSUE_CYCLES,
+            **self.memory_cycles,
+        }
+
+    def component(self) -> wiring.Component:
+        return Core(self)
+
+
+class Core(wiring.Component):
+    """Instructions in on `s_axis_program` and vectors on `s_axis`; vectors out on `m_axis` and replies on
+    `m_axis_reply`."""
+
+    def __init__(self, config: CoreConfig) -> None:
+        self.config = config
+        super().__init__(config.signature)
+        self._instruction = Signal.like(self.s_axis_program.p, name="instruction", reset_less=True)
+        self._has_v, self._has_m, self._bundling = Signal(), Signal(), Signal()
+        self._bundle_weight = Signal(config.counter_bits)
+        self._found = Array(
+            Signal(range(config.items), name=f"found{place}") for place in range(config.top_k)
+        )
+        self._found_count = Signal(range(config.top_k + 1))
+        self._first_distance = Signal(range(config.dim + 1))
+        self._flips, self._read_faults = Signal(SETTINGS), Signal(SETTINGS)
+
+    def _is(self, *ops: Op) -> Value:
+        return self._instruction.op.matches(*ops)
+
+    def _reads(self, *sources: Source) -> Value:
+        return self._is(*VECTOR_OPS) & self._instruction.source.matches(*sources)
+
+    def _flag(self, flag: Flag) -> Value:
+        return self._instruction.flags[flag.bit_length() - 1]
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        config, program = self.config, self.s_axis_program
+        m.submodules.datapath = datapath = Datapath(config, config.counter_bits, config.seed)
+        plan = Signal.like(datapath.plan, name="plan")
+        m.d.comb += [
+            datapath.plan.eq(plan),
+            datapath.input.valid.eq(self.s_axis.valid),
+            datapath.input.p.data.eq(self.s_axis.p.data),
+            self.s_axis.ready.eq(datapath.input.ready),
+            self.m_axis.valid.eq(datapath.output.valid),
+            self.m_axis.p.data.eq(datapath.output.p.data),
+            self.m_axis.p.last.eq(datapath.output.p.last),
+            datapath.output.ready.eq(self.m_axis.ready),
+        ]
+
+        status, failed, number = Signal(Status), Signal(), Signal(32)
+        negative, magnitude = self._weight(m)
+        total = delay(m, Mux(self._flag(Flag.FIRST), 0, self._bundle_weight) + magnitude, "total")
+        errors = {
+            Status.ILLEGAL: delay(m, self._illegal(), "illegal"),
+            Status.ADDRESS: delay(m, self._out_of_range(), "out_of_range"),
+            Status.EMPTY: delay(m, self._lacks_operand(), "lacks_operand")
+            | (self._reads(Source.ROW, Source.FOUND) & ~datapath.source_is_live),
+            Status.OVERFLOW: self._is(Op.ADD) & (total > config.max_weight),
+        }
+
+        replying, reply, result = Signal(), Signal.like(self.m_axis_reply.p), datapath.results
+        room = has_room(m, self.m_axis_reply)
+        closes = reply.status != Status.MATCH
+        drive(
+            m,
+            self.m_axis_reply,
+            replying,
+            status=reply.status,
+            row=reply.row,
+            distance=reply.distance,
+            last=closes,
+        )
+
+        with m.FSM():
+            with m.State("FETCH"):
+                m.d.comb += program.ready.eq(datapath.ready)
+                with m.If(fired(program)):
+                    m.d.sync += self._instruction.eq(program.p)
+                    m.next = "DECODE"
+            with m.State("DECODE"):
+                a = self._instruction.a
+                found = self._found[a[: (config.top_k - 1).bit_length()]]
+                m.d.sync += plan.address.eq(Mux(self._reads(Source.FOUND), found, a))
+                m.next = "LOOK_UP"
+            with m.State("LOOK_UP"):
+                m.next = "CHECK"
+            with m.State("CHECK"):
+                m.d.sync += [status.eq(Status.SYNCED), failed.eq(0)]
+                for code, condition in reversed(errors.items()):
+                    with m.If(condition):
+                        m.d.sync += [status.eq(code), failed.eq(1)]
+                m.next = "ISSUE"
+            with m.State("ISSUE"):
+                self._plan(m, plan, datapath.settings, failed, negative, magnitude)
+                self._update_state(m, failed, total, number)
+                with m.If(Mux(failed, self._flag(Flag.INPUT), self._is(*VECTOR_OPS))):
+                    m.d.sync += datapath.start.eq(1)
+                    m.next = "PASS"
+                with m.Elif(failed | self._is(Op.SYNC)):
+                    m.next = "REPLY"
+                with m.Elif(self._is(Op.SEARCH)):
+                    m.d.sync += [datapath.start.eq(1), self._found_count.eq(0)]
+                    m.next = "SEARCH"
+                with m.Else():
+                    m.d.sync += datapath.delete.eq(self._is(Op.DELETE))
+                    m.next = "FETCH"
+            with m.State("PASS"):
+                with m.If(datapath.done & failed):
+                    m.next = "REPLY"
+                with m.Elif(datapath.done):
+                    m.next = "FETCH"
+            with m.State("SEARCH"):
+                m.d.comb += [
+                    result.ready.eq(room | ~self._flag(Flag.REPORT)),
+                    replying.eq(result.valid & self._flag(Flag.REPORT)),
+                    *(reply[name].eq(result.p[name]) for name in ("status", "row", "distance")),
+                ]
+                with m.If(fired(result) & (result.p.status == Status.MATCH)):
+                    self._keep(m, result.p)
+                with m.Elif(fired(result)):
+                    m.next = "FETCH"
+            with m.State("REPLY"):
+                m.d.comb += [
+                    replying.eq(1),
+                    reply.status.eq(status),
+                    reply.row.eq(Mux(failed, number - 1, 0)),
+                ]
+                with m.If(room):
+                    m.next = "FETCH"
+        for pulse in (datapath.start, datapath.delete):
+            with m.If(pulse):
+                m.d.sync += pulse.eq(0)
+        return m
+
+    def _weight(self, m: Module) -> tuple[Value, Value]:
+        """An ADD's sign and magnitude, a cycle after the instruction."""
+        scored = self.config.dim // 2 - self._first_distance
+        weight = wire(m, Mux(self._flag(Flag.SCORED), scored, self._instruction.c.as_signed()), "weight")
+        return delay(m, weight < 0, "negative"), delay(m, abs(weight), "magnitude")
+
+    def _illegal(self) -> Value:
+        config, instruction = self.config, self._instruction
+        of_vector_op = (
+            (instruction.source > (Source.FLIPS if config.faults else Source.ITEM))
+            | (self._is(Op.STORE) & self._reads(Source.ROW, Source.FOUND))
+            | (self._is(Op.ADD) & (instruction.k > max(Ties)))
+        )
+        known = self._is(*(op for op in Op if config.faults or op != Op.FAULTS))
+        of_other_op = ~known | self._flag(Flag.INPUT) | (self._is(Op.SEARCH) & (instruction.k > config.top_k))
+        return Mux(self._is(*VECTOR_OPS), of_vector_op, of_other_op)
+
+    def _out_of_range(self) -> Value:
+        config, a, b, c = self.config, self._instruction.a, self._instruction.b, self._instruction.c
+        return (
+            (self._is(*VECTOR_OPS) & (b >= config.dim))
+            | (self._reads(Source.ROW) & (a >= config.items))
+            | (self._reads(Source.FOUND) & (a >= config.top_k))
+            | (self._is(Op.SEARCH) & ((a > b) | (b > config.items)))
+            | (self._is(Op.STORE, Op.DELETE) & (c >= config.items))
+        )
+
+    def _lacks_operand(self) -> Value:
+        vector, search = self._is(*VECTOR_OPS), self._is(Op.SEARCH)
+        return (
+            (~self._has_v & (search | (vector & self._flag(Flag.V))))
+            | (~self._has_m & (search | vector) & self._flag(Flag.M))
+            | (self._reads(Source.FOUND) & (self._instruction.a >= self._found_count))
+            | (self._is(Op.ADD) & self._flag(Flag.SCORED) & (self._found_count == 0))
+            | (self._is(Op.ADD) & ~self._flag(Flag.FIRST) & ~self._bundling)
+        )
+
+    def _plan(
+        self,
+        m: Module,
+        plan: data.View,
+        settings: data.View,
+        failed: Value,
+        negative: Value,
+        magnitude: Value,
+    ) -> None:
+        """Decode for the datapath. A failed instruction becomes a pass that only discards the host's vector."""
+        config, instruction = self.config, self._instruction
+        switches = {
+            "from_row": self._reads(Source.ROW, Source.FOUND),
+            "from_item": self._reads(Source.ITEM),
+            "use_v": self._flag(Flag.V),
+            "use_m": self._flag(Flag.M),
+            "negate": self._is(Op.ADD) & negative,
+            "to_v": self._is(Op.LOAD),
+            "to_m": self._is(Op.MASK),
+            "to_row": self._is(Op.STORE),
+            "to_counters": self._is(Op.ADD),
+            "to_host": self._is(Op.EMIT),
+            "searching": self._is(Op.SEARCH),
+        }
+        m.d.sync += [
+            *(plan[name].eq(switch & ~failed) for name, switch in switches.items()),
+            plan.use_input.eq(self._flag(Flag.INPUT)),
+            plan.first.eq(self._flag(Flag.FIRST)),
+            plan.final.eq(self._flag(Flag.FINAL)),
+            plan.offset.eq(Mux(failed | (instruction.b == 0), 0, config.dim - instruction.b)),
+            plan.target.eq(instruction.c),
+            plan.weight.eq(magnitude),
+            plan.ties.eq(instruction.k),
+            plan.search.first.eq(instruction.a),
+            plan.search.stop.eq(instruction.b),
+            plan.search.goal.k.eq(instruction.k),
+            plan.search.goal.radius.eq(Mux(instruction.c > config.dim, config.dim, instruction.c)),
+            plan.search.goal.status.eq(Status.END),
+        ]
+        if config.faults:
+            of_source = self._reads(Source.FLIPS)
+            m.d.sync += settings.eq(Mux(of_source, self._flips, self._read_faults))
+            with m.If(failed | ~(of_source | switches["from_row"] | switches["searching"])):
+                m.d.sync += settings.active.eq(0)
+
+    def _update_state(self, m: Module, failed: Value, total: Value, number: Signal) -> None:
+        instruction, reads = self._instruction, self._read_faults
+        with m.If(self._is(Op.SYNC) & ~failed):
+            m.d.sync += number.eq(0)
+        with m.Else():
+            m.d.sync += [number.eq(number + 1), reads.operation.eq(reads.operation + 1)]
+        with m.If(self._is(Op.ADD)):
+            m.d.sync += [self._bundling.eq(~failed & ~self._flag(Flag.FINAL)), self._bundle_weight.eq(total)]
+        with m.If(~failed):
+            votes = self._is(Op.ADD) & self._flag(Flag.FINAL)
+            m.d.sync += [
+                self._has_v.eq(self._has_v | votes | self._is(Op.LOAD)),
+                self._has_m.eq(self._has_m | votes | self._is(Op.MASK)),
+            ]
+            for settings, chosen in ((reads, self._flag(Flag.READS)), (self._flips, ~self._flag(Flag.READS))):
+                with m.If(self._is(Op.FAULTS) & chosen):
+                    m.d.sync += [
+                        settings.active.eq(instruction.a.any()),
+                        settings.threshold.eq(instruction.a),
+                        settings.seed.eq(instruction.b),
+                        settings.operation.eq(instruction.c),
+                        settings.site.eq(instruction.k),
+                    ]
+
+    def _keep(self, m: Module, match: data.View) -> None:
+        """Remember a search's first matches, as operands for later instructions."""
+        with m.If(self._found_count == 0):
+            m.d.sync += self._first_distance.eq(match.distance)
+        with m.If(self._found_count < self.config.top_k):
+            m.d.sync += [
+                self._found[self._found_count].eq(match.row),
+                self._found_count.eq(self._found_count + 1),
+            ]

@@ -1,0 +1,253 @@
+"""The content-addressable item memory block."""
+
+from dataclasses import dataclass
+
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import data, stream, wiring
+
+from hyperloom.hw import ram
+from hyperloom.hw.flips import SETTINGS_PORT, settings_register
+from hyperloom.hw.ports import Field, Port
+from hyperloom.hw.rows import Rows, RowsConfig
+from hyperloom.hw.search import Search, scan_layout, search_latency
+from hyperloom.hw.streams import clear_padding, count_beats, delay, drive, fired, stream_of, wire
+from hyperloom.model.faults import Faults
+from hyperloom.model.isa import Status
+
+
+@dataclass(frozen=True, kw_only=True)
+class ItemMemoryConfig(RowsConfig):
+    """Holds vectors in rows that are written and read by address and searched by content.
+
+    Unwritten, deleted and post-reset rows never match, and equal distances go to the lowest row.
+
+    Operations take effect whole, in the order in which their first beats are taken. So a write that is
+    offered during a search waits, and the search sees none of it. Ports that wait take turns. Fields other
+    than `data` and `ignore` are read on an operation's first beat. The block counts beats and ignores
+    `tlast` on its inputs.
+    """
+
+    design = "item-memory"
+
+    ber: float = 0.0  # of reads after reset; any but 0 builds the injector
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.initial_faults.ber:
+            object.__setattr__(self, "faults", True)
+
+    @property
+    def initial_faults(self) -> Faults:
+        return Faults(ber=self.ber, seed=self.seed)
+
+    @property
+    def ports(self) -> tuple[Port, ...]:
+        bound, distance = self.items.bit_length(), self.dim.bit_length()
+        row = Field("row", bound, "the row")
+        write = (self.data_field, row, Field("delete", 1, "1: empty the row instead; this takes one beat"))
+        query = (
+            self.data_field,
+            Field("ignore", self.width, "the mask: 1 leaves a bit out of the distance"),
+            Field("first", bound, "the first row to search"),
+            Field("stop", bound, f"one past the last row to search; {self.items} or more for all"),
+            Field(
+                "k",
+                self.top_k.bit_length(),
+                f"1 to {self.top_k}: the k nearest, sorted; 0: all, in row order",
+            ),
+            Field("radius", distance, f"the largest distance that matches; {self.dim} or more for any"),
+        )
+        status = (
+            f"{Status.MATCH:d}: a match. On the closing beat, {Status.END:d}: done; "
+            f"{Status.ILLEGAL:d}: k was too large; {Status.ADDRESS:d}: done, but since the previous query "
+            f"a write to a row past {self.items - 1} was dropped"
+        )
+        result = (row, Field("distance", distance, "its distance"), Field("status", 3, status))
+        flips = Port(
+            SETTINGS_PORT.name,
+            f"{SETTINGS_PORT.meaning} Each search or read is one operation, at site MEMORY.",
+            SETTINGS_PORT.fields,
+        )
+        return (
+            Port("s_axis_write", "A vector to store, or a row to delete.", write),
+            Port("s_axis_read", "One beat for each row to read.", (row,)),
+            Port("s_axis_query", "A vector to search for.", query),
+            *([flips] if self.faults else []),
+            Port(
+                "m_axis_read",
+                "The rows that were read.",
+                (self.data_field,),
+                "The row holds nothing; the data is 0.",
+            ),
+            Port(
+                "m_axis_result",
+                "For each query, a beat for each match and a closing beat with `tlast`.",
+                result,
+            ),
+        )
+
+    @property
+    def cycles(self) -> dict[str, int]:
+        return {
+            "per write or read": self.beats,
+            "per search of all rows": max(self.groups * self.beats, self.items + self.top_k + 1),
+            "from a search's last row to its closing beat, plus 1 for each ranked match": search_latency(
+                self
+            ),
+            **self.memory_cycles,
+        }
+
+    def component(self) -> wiring.Component:
+        return ItemMemory(self)
+
+
+class ItemMemory(wiring.Component):
+    """Write, read and query streams in; read and result streams out. Each runs at one beat a cycle."""
+
+    def __init__(self, config: ItemMemoryConfig) -> None:
+        self.config = config
+        super().__init__(config.signature)
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        config = self.config
+        tag = data.StructLayout({"scan": scan_layout(config), "is_read": 1})
+        m.submodules.rows = rows = Rows(config, tag)
+        m.submodules.search = search = Search(config)
+
+        inputs = [getattr(self, port.name) for port in config.ports if port.is_input]
+        may_start, busy = Signal(len(inputs)), Signal()
+        dropped = Signal()
+        writing = self._write(m, rows, may_start[0], dropped)
+        reading = self._read(m, rows, may_start[1])
+        querying = self._query(m, rows, search, may_start[2], dropped)
+        m.d.comb += busy.eq(writing | reading | querying)
+        self._take_turns(m, inputs, may_start, busy, rows.ready)
+
+        with m.If(search.scanning):
+            m.d.comb += [
+                rows.fetch.valid.eq(1),
+                rows.fetch.p.row.eq(search.fetch.p.row),
+                rows.fetch.p.beat.eq(search.fetch.p.beat),
+                rows.fetch.p.tag.scan.eq(search.fetch.p.tag),
+                rows.fetch.p.tag.is_read.eq(0),
+                search.fetch.ready.eq(rows.fetch.ready),
+            ]
+        m.d.comb += [
+            search.words.valid.eq(rows.words.valid & ~rows.words.p.tag.is_read),
+            search.words.p.group.eq(rows.words.p.group),
+            search.words.p.live.eq(rows.words.p.live),
+            search.words.p.tag.eq(rows.words.p.tag.scan),
+            self.m_axis_result.valid.eq(search.results.valid),
+            self.m_axis_result.p.row.eq(search.results.p.row),
+            self.m_axis_result.p.distance.eq(search.results.p.distance),
+            self.m_axis_result.p.status.eq(search.results.p.status),
+            self.m_axis_result.p.last.eq(search.results.p.status != Status.MATCH),
+            search.results.ready.eq(self.m_axis_result.ready),
+        ]
+        with m.If(~rows.words.p.tag.is_read):
+            m.d.comb += rows.words.ready.eq(search.words.ready)
+
+        if config.faults:
+            scan = rows.fetch.p.tag.scan
+            finished = fired(rows.fetch) & scan.last & (scan.rows.final | rows.fetch.p.tag.is_read)
+            m.d.comb += [
+                self.s_axis_faults.ready.eq(may_start[3]),
+                rows.settings.eq(settings_register(m, self.s_axis_faults, config.initial_faults, finished)),
+            ]
+        return m
+
+    @staticmethod
+    def _take_turns(
+        m: Module, ports: list[stream.Interface], may_start: Signal, busy: Value, ready: Value
+    ) -> None:
+        """One port starts operations back to back until another waits. Then the turn passes, once all is done."""
+        turn, served = Signal(len(ports), init=1), Signal()
+        offered = Cat(port.valid for port in ports)
+        contested = wire(m, (offered & ~turn).any(), "contested")
+        m.d.comb += may_start.eq(Mux(ready & ~(served & contested), turn, 0))
+        with m.If(Cat(fired(port) for port in ports).any()):
+            m.d.sync += served.eq(1)
+        with m.Elif(contested & ~busy & (served | ~(offered & turn).any())):
+            m.d.sync += [turn.eq(turn.rotate_left(1)), served.eq(0)]
+
+    def _write(self, m: Module, rows: Rows, may_start: Value, dropped: Signal) -> Value:
+        config, port = self.config, self.s_axis_write
+        begun = Signal()
+        deleting = ~begun & port.p.delete
+        beat, last = count_beats(m, config, fired(port) & ~deleting)
+        row = Mux(begun, delay(m, port.p.row, "write_row", enable=fired(port) & ~begun), port.p.row)
+        m.d.comb += [
+            port.ready.eq(begun | may_start),
+            rows.write.valid.eq(fired(port) & (row < config.items)),
+            rows.write.p.row.eq(row),
+            rows.write.p.beat.eq(beat),
+            rows.write.p.data.eq(port.p.data),
+            rows.write.p.live.eq(~deleting),
+        ]
+        with m.If(fired(port)):
+            m.d.sync += [begun.eq(~last & ~deleting), dropped.eq(dropped | (row >= config.items))]
+        return begun
+
+    def _read(self, m: Module, rows: Rows, may_start: Value) -> Value:
+        config, port, words = self.config, self.s_axis_read, rows.words.p
+        request = stream_of(row=len(port.p.row)).create()
+        beat, last = count_beats(m, config, request.valid & rows.fetch.ready)
+        # The row's own bank is marked eligible, just as a search for that one row would mark it.
+        own_bank = Mux(request.p.row < config.items, 1 << request.p.row[: config.bank_bits], 0)
+        m.d.comb += [
+            port.ready.eq(may_start & drive(m, request, port.valid & may_start, row=port.p.row)),
+            request.ready.eq(rows.fetch.ready & last),
+            rows.fetch.valid.eq(request.valid),
+            rows.fetch.p.row.eq(request.p.row),
+            rows.fetch.p.beat.eq(beat),
+            rows.fetch.p.tag.is_read.eq(1),
+            rows.fetch.p.tag.scan.last.eq(last),
+            rows.fetch.p.tag.scan.rows.eligible.eq(own_bank),
+        ]
+        empty = ~(words.live & words.tag.scan.rows.eligible).any()
+        word = clear_padding(config, Mux(empty, 0, words.data), words.tag.scan.last)
+        arriving = rows.words.valid & words.tag.is_read
+        room = drive(m, self.m_axis_read, arriving, data=word, last=words.tag.scan.last, user=empty)
+        m.d.comb += rows.words.ready.eq(room)
+        return request.valid
+
+    def _query(self, m: Module, rows: Rows, search: Search, may_start: Value, dropped: Signal) -> Value:
+        """Queries alternate between slots of a buffer, so that one arrives while another is searched for."""
+        config, port, command = self.config, self.s_axis_query, search.command
+        slots = 2 if config.beats > 1 else 4  # a one-beat query would be overwritten as it is read
+        arriving, searched = Signal(range(slots)), Signal(range(slots), init=slots - 1)
+        beat, last = count_beats(m, config, fired(port))
+        begun = beat != 0
+        buffer = ram.memory(m, "queries", 2 * config.width, slots * config.beats)
+        ram.write(
+            m, buffer, ram.word_address(beat, arriving, slots), Cat(port.p.data, port.p.ignore), fired(port)
+        )
+        word = ram.read(
+            m, buffer, ram.word_address(search.fetch.p.beat, searched, slots), fired(search.fetch)
+        )
+        m.d.comb += [
+            port.ready.eq(begun | (may_start & (~command.valid | command.ready))),
+            search.query.eq(word[: config.width]),
+            search.mask.eq(~word[config.width :]),
+        ]
+        with m.If(fired(command)):
+            m.d.sync += [command.valid.eq(0), searched.eq(searched + 1)]
+        with m.If(fired(port) & last):
+            m.d.sync += [command.valid.eq(1), arriving.eq(arriving + 1)]
+        with m.If(fired(port) & ~begun):
+            illegal = port.p.k > config.top_k
+            m.d.sync += [
+                command.p.first.eq(port.p.first),
+                command.p.stop.eq(
+                    Mux(illegal, 0, Mux(port.p.stop > config.items, config.items, port.p.stop))
+                ),
+                command.p.goal.k.eq(port.p.k),
+                command.p.goal.radius.eq(port.p.radius),
+                command.p.goal.status.eq(
+                    Mux(illegal, Status.ILLEGAL, Mux(dropped, Status.ADDRESS, Status.END))
+                ),
+                dropped.eq(dropped & illegal),
+            ]
+        return begun | command.valid | search.scanning

@@ -1,0 +1,129 @@
+"""The rows of an item memory: banked RAM, a flag for each row that holds something, and read faults."""
+
+from dataclasses import dataclass
+
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from hyperloom.hw import ram
+from hyperloom.hw.config import Config, require_power_of_two
+from hyperloom.hw.flips import DEFAULT_LANES, SETTINGS, FlipMask, flip_cycles, require_lanes
+from hyperloom.hw.streams import delay, drive, fired, stream_of, wire
+from hyperloom.model.errors import require_range
+from hyperloom.model.isa import MAX_TOP_K, Machine, require_memory
+
+MAX_BANKS = 64
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowsConfig(Config):
+    """What the item memory and the core share. Row r lies in bank `r % banks` of group `r // banks`."""
+
+    items: int = Machine.items
+    top_k: int = Machine.top_k
+    banks: int = 1
+    faults: bool = False
+    lanes: int = DEFAULT_LANES
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_memory(self.items, self.dim)
+        require_range("top_k", self.top_k, 1, MAX_TOP_K)
+        require_power_of_two("banks", self.banks, 1, min(MAX_BANKS, 1 << (self.items - 1).bit_length()))
+        require_lanes(self.lanes, self.width)
+
+    @property
+    def groups(self) -> int:
+        return -(-self.items // self.banks)
+
+    @property
+    def bank_bits(self) -> int:
+        return (self.banks - 1).bit_length()
+
+    @property
+    def memory_cycles(self) -> dict[str, int]:
+        cycles = {"not ready after reset": self.groups}
+        if self.faults:
+            cycles["per beat that has flips"] = flip_cycles(self.banks * self.width, self.lanes)
+        return cycles
+
+
+class Rows(wiring.Component):
+    """Writes one beat of a row, or reads one beat of every row in a group, in each cycle.
+
+    `words` follows `fetch` by a cycle and comes straight from the RAM, so a RAM that is read whenever `fetch`
+    fires stays in step with it. A `blank` fetch gives only the flips, and its row can be any label.
+    `probed` says a cycle later whether row `probe` holds something. Use nothing until `ready`.
+    """
+
+    def __init__(self, config: RowsConfig, tag: object) -> None:
+        self._config = config
+        beat, row = range(config.beats), range(config.items)
+        words = data.ArrayLayout(config.width, config.banks)
+        super().__init__(
+            {
+                "ready": Out(1),
+                "write": In(stream_of(row=row, beat=beat, data=config.width, live=1)),
+                "fetch": In(stream_of(row=32, beat=beat, blank=1, tag=tag)),
+                "words": Out(stream_of(group=words, data=config.width, live=config.banks, tag=tag)),
+                "probe": In(row),
+                "probed": Out(1),
+                "settings": In(SETTINGS),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        config, write, fetch = self._config, self.write.p, self.fetch.p
+        split = config.bank_bits
+
+        # Reset cannot clear a RAM, so the flags are swept.
+        sweep = Signal(range(config.groups))
+        with m.If(~self.ready):
+            m.d.sync += [sweep.eq(sweep + 1), self.ready.eq(sweep == config.groups - 1)]
+        m.d.comb += self.write.ready.eq(1)
+
+        reading = wire(m, fired(self.fetch), "reading")
+        flips = self._pass_through_injector(m, reading)
+        blank = delay(m, fetch.blank, "blank", enable=reading)
+        write_address = wire(
+            m, ram.word_address(write.beat, write.row[split:], config.groups), "write_address"
+        )
+        read_address = wire(m, ram.word_address(fetch.beat, fetch.row[split:], config.groups), "read_address")
+        probed = []
+        for bank in range(config.banks):
+            writing = self.write.valid & (write.row[:split] == bank)
+            words = ram.memory(m, f"bank{bank}", config.width, config.groups * config.beats)
+            ram.write(m, words, write_address, write.data, writing)
+            word = Mux(blank, 0, ram.read(m, words, read_address, reading & ~fetch.blank))
+            flags = ram.memory(m, f"live{bank}", 1, config.groups)
+            flag_address = Mux(self.ready, write.row[split:], sweep)
+            ram.write(m, flags, flag_address, write.live & self.ready, writing | ~self.ready)
+            probed.append(ram.read(m, flags, self.probe[split:], 1))
+            m.d.comb += [
+                self.words.p.group[bank].eq(word ^ flips.word_select(bank, config.width)),
+                self.words.p.live[bank].eq(ram.read(m, flags, fetch.row[split:], reading)),
+            ]
+        m.d.comb += [
+            self.words.p.data.eq(self.words.p.group[delay(m, fetch.row[:split], "bank", enable=reading)]),
+            self.probed.eq(Cat(probed).bit_select(delay(m, self.probe[:split], "probed_bank"), 1)),
+        ]
+        return m
+
+    def _pass_through_injector(self, m: Module, reading: Value) -> Value:
+        """Connect `fetch` to `words`, and return the flips that are in step with `words`."""
+        config, fetch = self._config, self.fetch
+        if not config.faults:
+            m.d.comb += fetch.ready.eq(drive(m, self.words, fetch.valid, tag=fetch.p.tag))
+            return Const(0, config.banks * config.width)
+        m.submodules.flips = flips = FlipMask(config, config.lanes, config.banks)
+        m.d.comb += [
+            flips.settings.eq(self.settings),
+            flips.i.valid.eq(fetch.valid),
+            flips.i.p.row.eq(fetch.p.row),
+            flips.i.p.beat.eq(fetch.p.beat),
+            fetch.ready.eq(flips.i.ready),
+            flips.o.ready.eq(drive(m, self.words, flips.o.valid, tag=fetch.p.tag)),
+        ]
+        return delay(m, flips.o.p.mask, "flips", enable=reading)

@@ -1,0 +1,75 @@
+"""The few pieces from which every stream pipeline here is made."""
+
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import data, stream
+
+from hyperloom.hw.config import Config
+
+
+def stream_of(**fields: object) -> stream.Signature:
+    return stream.Signature(data.StructLayout(fields))
+
+
+def fired(port: stream.Interface) -> Value:
+    return port.valid & port.ready
+
+
+def wire(m: Module, value: Value, name: str) -> Signal:
+    signal = Signal(value.shape(), name=name)
+    m.d.comb += signal.eq(value)
+    return signal
+
+
+def delay(m: Module, value: Value, name: str, *, enable: Value | int = 1, cycles: int = 1) -> Value:
+    """`value` through data registers. They have no reset, which would only cost area and routing."""
+    for _ in range(cycles):
+        register = Signal(value.shape(), name=name, reset_less=True)
+        with m.If(enable):
+            m.d.sync += register.eq(value)
+        value = register
+    return value
+
+
+def delay_flag(m: Module, flag: Value, name: str, *, enable: Value | int = 1, cycles: int = 1) -> Value:
+    """`flag` through registers that reset clears."""
+    for _ in range(cycles):
+        register = Signal(name=name)
+        with m.If(enable):
+            m.d.sync += register.eq(flag)
+        flag = register
+    return flag
+
+
+def has_room(m: Module, sink: stream.Interface) -> Signal:
+    """Whether the register that drives `sink` can take a beat in this cycle."""
+    return wire(m, ~sink.valid | sink.ready, "room")
+
+
+def drive(m: Module, sink: stream.Interface, valid: Value, **fields: Value) -> Signal:
+    """Drive `sink` from a register that takes `fields` when `valid`. Returns the ready for their source."""
+    room = has_room(m, sink)
+    m.d.comb += sink.valid.eq(delay_flag(m, valid, "valid", enable=room))
+    load = wire(m, room & valid, "load")
+    for name, value in fields.items():
+        m.d.comb += sink.p[name].eq(delay(m, Value.cast(value), name, enable=load))
+    return room
+
+
+def join(m: Module, a: stream.Interface, b: stream.Interface, ready: Value) -> None:
+    """Take a beat from both streams at once."""
+    m.d.comb += [a.ready.eq(ready & b.valid), b.ready.eq(ready & a.valid)]
+
+
+def count_beats(m: Module, config: Config, step: Value) -> tuple[Signal, Value]:
+    """A counter of a vector's beats that moves on `step`, and whether it is at the last."""
+    beat = Signal(range(config.beats))
+    last = wire(m, beat == config.beats - 1, "at_last_beat")
+    with m.If(step):
+        m.d.sync += beat.eq(Mux(last, 0, beat + 1))
+    return beat, last
+
+
+def clear_padding(config: Config, word: Value, last: Value) -> Value:
+    if config.tail == config.width:
+        return word
+    return Cat(word[: config.tail], Mux(last, 0, word[config.tail :]))

@@ -1,0 +1,192 @@
+"""The core's bench: random programs, with now and then an instruction that must fail."""
+
+import numpy as np
+
+from hyperloom.hw import CoreConfig
+from hyperloom.hw.flips import flip_cycles
+from hyperloom.hw.rotator import MOST_EXTRA_FETCHES
+from hyperloom.model import Faults, Vectors, stack
+from hyperloom.model.interpreter import Interpreter
+from hyperloom.model.isa import INSTRUCTION, VECTOR_OPS, Flag, Job, Op, Source, Status
+from hyperloom.sim.benches.blocks import some_ber
+from hyperloom.sim.traffic import Traffic
+
+
+def core(traffic: Traffic, config: CoreConfig) -> None:
+    bench, rng = _Bench(traffic, config), traffic.rng
+    # After a reset nothing is held, whatever the memories still contain.
+    bench.issue(Op.EMIT, flags=rng.choice([Flag.V, Flag.M]))
+    bench.issue(Op.EMIT, source=rng.choice([Source.ROW, Source.FOUND]))
+    for row in bench.rows:
+        bench.issue(Op.STORE, flags=Flag.INPUT, c=row)
+    bench.issue(Op.LOAD, flags=Flag.INPUT)
+    bench.issue(Op.SEARCH, flags=Flag.REPORT, b=config.items, c=config.dim, k=config.top_k)
+    steps = [bench.move] * 4 + [
+        bench.bundle,
+        bench.bundle,
+        bench.search,
+        bench.search,
+        bench.delete,
+        bench.noise,
+    ]
+    for _ in traffic.repeats(config.beats // 2 + 1, least=20):
+        rng.choice(steps)()
+    if config.faults:
+        for _ in traffic.repeats(20 * config.beats * bench.flip_cycles, least=1):
+            bench.faults()
+    bench.issue(Op.SYNC)
+
+
+class _Bench:
+    def __init__(self, traffic: Traffic, config: CoreConfig) -> None:
+        self.traffic, self.config, self.rng = traffic, config, traffic.rng
+        self.interpreter = Interpreter(config)
+        # A few neighbouring rows, so that short searches find several, and the two ends.
+        first = self.rng.randrange(config.items)
+        self.rows = sorted({0, config.items - 1, *range(first, min(first + config.top_k + 1, config.items))})
+        self.flip_cycles = flip_cycles(config.banks * config.width, config.lanes)
+        self.may_flip = False
+        traffic.budget += config.groups
+
+    def issue(self, op: int, **fields: int) -> None:
+        traffic, config = self.traffic, self.config
+        instruction = np.zeros((1, 1), INSTRUCTION)
+        for name, value in {"op": op, **fields}.items():
+            instruction[name] = value
+        inputs = Vectors.zeros((0,), dim=config.dim)
+        if fields.get("flags", 0) & Flag.INPUT:
+            inputs = stack([traffic.some_vector()])
+            traffic.vector("s_axis", data=inputs[0])
+        traffic.beat("s_axis_program", op=op, **fields)
+
+        replies, outputs = self.interpreter.execute(Job(instruction, inputs[None]))
+        for vector in outputs:
+            traffic.vector("m_axis", data=vector)
+        for status, row, distance in replies.tolist():
+            traffic.beat(
+                "m_axis_reply", status=status, row=row, distance=distance, last=status != Status.MATCH
+            )
+
+        rows = 1
+        if op == Op.SEARCH and fields.get("a", 0) <= fields.get("b", 0) <= config.items:
+            rows = fields.get("b", 0) - fields.get("a", 0) // config.banks * config.banks
+            traffic.budget += config.search_cycles(rows, fields.get("k", 0))
+        else:
+            traffic.budget += config.pass_cycles
+        if self.may_flip:
+            traffic.budget += (
+                max(-(-rows // config.banks), 1) * (config.beats + MOST_EXTRA_FETCHES) * self.flip_cycles
+            )
+
+    def operand(self, *sources: Source) -> dict[str, int]:
+        config, rng = self.config, self.rng
+        source = rng.choice(sources or (Source.NONE, Source.ROW, Source.ROW, Source.FOUND, Source.ITEM))
+        addresses = {
+            Source.ROW: rng.choice(self.rows),
+            Source.FOUND: rng.choice([0, rng.randrange(config.top_k)]),
+        }
+        edges = [
+            0,
+            1,
+            -1,
+            config.width,
+            -config.width,
+            config.tail,
+            -config.tail,
+            config.tail + 1,
+            config.tail - 1,
+        ]
+        rotation = rng.choice([rng.choice(edges), rng.randrange(config.dim)]) % config.dim
+        flags = rng.choice([0, 0, Flag.V, Flag.INPUT, rng.getrandbits(3)])
+        return {
+            "source": source,
+            "a": addresses.get(source, rng.getrandbits(32)),
+            "b": rotation,
+            "flags": flags,
+        }
+
+    def move(self) -> None:
+        op, row = self.rng.choice([Op.LOAD, Op.MASK, Op.STORE, Op.EMIT, Op.EMIT]), self.rng.choice(self.rows)
+        self.issue(op, **self.operand(*((Source.NONE, Source.ITEM) if op == Op.STORE else ())), c=row)
+        if op != Op.EMIT:
+            shown = {
+                Op.LOAD: {"flags": Flag.V},
+                Op.MASK: {"flags": Flag.M},
+                Op.STORE: {"source": Source.ROW, "a": row},
+            }
+            self.issue(Op.EMIT, **shown[op])
+
+    def bundle(self) -> None:
+        rng, count = self.rng, self.rng.randint(1, 4)
+        weights = [rng.choice([1, 1, 1, -1, 0, 2, -3]) for _ in range(count)]
+        if rng.random() < 0.3:  # fill the counters exactly, or overflow them by one
+            rest = self.config.max_weight - sum(map(abs, weights[1:])) + rng.randint(0, 1)
+            weights[0] = rng.choice([rest, -rest])
+        for place, weight in enumerate(weights):
+            fields = self.operand()
+            fields["flags"] |= Flag.FIRST * (place == 0) | Flag.FINAL * (place == count - 1)
+            fields["flags"] |= Flag.SCORED * (rng.random() < 0.1)
+            self.issue(Op.ADD, **fields, c=weight % 2**32, k=rng.choice([0, 0, 1, 2]))
+        self.issue(Op.EMIT, flags=Flag.V)
+        self.issue(Op.EMIT, flags=Flag.M)
+
+    def search(self, longest: int = 8) -> None:
+        config, rng = self.config, self.rng
+        row = rng.choice(self.rows)
+        if rng.random() < 0.5:  # a distance of 0, or of D against an inverted copy
+            self.issue(
+                Op.ADD, source=Source.ROW, a=row, flags=Flag.FIRST | Flag.FINAL, c=rng.choice([1, 2**32 - 1])
+            )
+        first = max(row - rng.randrange(longest // 2), 0)
+        stop = min(first + rng.randint(0, longest), config.items)
+        flags = Flag.REPORT * (rng.random() < 0.8) | Flag.M * (rng.random() < 0.3)
+        radius = rng.choice([config.dim, 2**32 - 1, config.dim - 1, config.dim // 2, 0])
+        self.issue(Op.SEARCH, flags=flags, a=first, b=stop, c=radius, k=rng.randint(0, config.top_k))
+        self.issue(Op.EMIT, **self.operand(Source.FOUND))
+
+    def delete(self) -> None:
+        row = self.rng.choice(self.rows)
+        self.issue(Op.DELETE, c=row)
+        self.issue(Op.EMIT, source=Source.ROW, a=row)
+        if self.rng.random() < 0.5:
+            self.issue(Op.STORE, flags=Flag.INPUT, c=row)
+
+    def noise(self) -> None:
+        """Any bits at all, with numbers at and just past their limits."""
+        config, rng = self.config, self.rng
+        limits = [
+            0,
+            config.items,
+            config.dim,
+            config.top_k,
+            config.max_weight,
+            2**31,
+            2**32 - 1,
+            rng.getrandbits(32),
+        ]
+        for _ in range(4):
+            a, b, c = ((rng.choice(limits) + rng.randint(-1, 1)) % 2**32 for _ in range(3))
+            op = rng.choice(
+                [*VECTOR_OPS, Op.SEARCH, Op.DELETE, Op.SYNC, 0, max(Op) + 1, rng.randint(max(Op) + 1, 255)]
+            )
+            op = Op.FAULTS if not config.faults and rng.random() < 0.1 else op
+            source = rng.choice([0, 1, 2, 3, 5 if config.faults else 4, rng.randint(5, 255)])
+            k = rng.choice([0, 2, 3, config.top_k, config.top_k + 1, 255])
+            self.issue(op, source=source, flags=rng.getrandbits(8) & rng.getrandbits(8), k=k, a=a, b=b, c=c)
+
+    def faults(self) -> None:
+        rng, row = self.rng, self.rng.choice(self.rows)
+        self.issue(Op.STORE, flags=Flag.INPUT, c=row)
+        self.may_flip = True
+        for flags in (0, Flag.READS):
+            threshold = Faults(ber=rng.choice([0.2, some_ber(rng)])).threshold
+            operation = rng.choice([2**32 - 2, rng.getrandbits(32)])
+            self.issue(
+                Op.FAULTS, flags=flags, a=threshold, b=rng.getrandbits(32), c=operation, k=rng.getrandbits(8)
+            )
+        self.issue(Op.EMIT, **self.operand(Source.FLIPS))
+        self.issue(Op.EMIT, **{**self.operand(Source.ROW), "a": row})
+        self.issue(Op.EMIT, **self.operand(Source.NONE, Source.ITEM))
+        self.issue(Op.SEARCH, flags=Flag.REPORT, a=row, b=row + 1, c=self.config.dim)
+        self.issue(Op.FAULTS, flags=Flag.READS)
+        self.may_flip = False

@@ -1,0 +1,160 @@
+"""The item memory's bench. Each operation is offered while the one before it is still under way."""
+
+import numpy as np
+
+from hyperloom.hw import ItemMemoryConfig
+from hyperloom.hw.flips import flip_cycles
+from hyperloom.hw.search import search_latency
+from hyperloom.model import NO_MATCH, ItemMemory, Ternary, Vectors, hamming
+from hyperloom.model.isa import Status
+from hyperloom.sim.benches.blocks import set_faults, some_ber
+from hyperloom.sim.traffic import Traffic
+
+TURN_CYCLES = 5  # for the turn to pass from one port to another
+
+
+def item_memory(traffic: Traffic, config: ItemMemoryConfig) -> None:
+    bench, rng = _Bench(traffic, config), traffic.rng
+    everything = range(config.items)
+    if config.ber:
+        bench.write(0)
+        bench.read(0)
+    if config.faults:
+        bench.set_faults(0.0)
+    bench.query(everything, k=0, radius=config.dim)  # after a reset, old rows must not match
+    for row in {0, config.items - 1, *rng.sample(everything, min(config.items, 5))}:
+        bench.write(row)
+    bench.query(everything, k=0, radius=config.dim, query=~bench.memory.read(0))
+    bench.query(everything, k=config.top_k, radius=config.dim)
+    for _ in traffic.repeats(config.beats // 2 + 1, least=24):
+        operation = rng.choice([bench.write, bench.write, bench.delete, bench.read, None, None, None])
+        operation(bench.some_row()) if operation else bench.query(bench.some_range(8))
+    if config.faults:
+        for ber in (0.2, some_ber(rng)):
+            bench.set_faults(ber)
+            row = bench.some_row() % config.items
+            bench.write(row)
+            bench.read(row)
+            bench.query(range(row - row % 2, row + 1), radius=config.dim)
+        bench.set_faults(0.0)
+
+    # All ports at once. These operations commute, so their answers do not depend on who goes first.
+    bench.write(0)
+    bench.query(range(1))
+    bench.ordered = False
+    for _ in range(3):
+        bench.read(0)
+        bench.query(range(1))
+        if config.items > 1:
+            bench.write(rng.randrange(1, config.items))
+
+
+class _Bench:
+    def __init__(self, traffic: Traffic, config: ItemMemoryConfig) -> None:
+        self.traffic, self.config, self.rng = traffic, config, traffic.rng
+        self.memory = ItemMemory(config.items, dim=config.dim)
+        self.faults, self.operation = config.initial_faults, 0
+        self.ordered, self.dropped = True, False
+        self.largest_row = (1 << config.items.bit_length()) - 1
+        traffic.budget += config.groups + search_latency(config) + config.top_k
+
+    def some_row(self) -> int:
+        """Often one that holds something, and now and then one past the end."""
+        live = np.flatnonzero(self.memory.live).tolist()
+        if self.rng.random() < 0.1:
+            return self.rng.randint(self.config.items, self.largest_row)
+        return (
+            self.rng.choice(live)
+            if live and self.rng.random() < 0.6
+            else self.rng.randrange(self.config.items)
+        )
+
+    def some_range(self, longest: int) -> range:
+        first = max(self.some_row() - self.rng.randrange(longest // 2), 0)
+        return range(first, min(max(first + self.rng.randint(-1, longest), 0), self.largest_row))
+
+    def set_faults(self, ber: float) -> None:
+        self.faults, self.operation = set_faults(self.traffic, self.faults, ber), 0
+        self.traffic.budget += TURN_CYCLES
+
+    def write(self, row: int) -> None:
+        # Copies of other rows make equal distances.
+        copied = self.some_row()
+        vector = self._stored(copied) if self.rng.random() < 0.3 else self.traffic.some_vector()
+        self._begin("s_axis_write", self.config.beats)
+        self.traffic.vector("s_axis_write", {"row": row, "delete": 0}, data=vector)
+        self.dropped |= row >= self.config.items
+        if row < self.config.items:
+            self.memory.write(row, vector)
+
+    def delete(self, row: int) -> None:
+        self._begin("s_axis_write", 1)
+        self.traffic.beat("s_axis_write", row=row, delete=1, data=self.rng.getrandbits(self.config.width))
+        self.dropped |= row >= self.config.items
+        if row < self.config.items:
+            self.memory.delete(row)
+
+    def read(self, row: int) -> None:
+        self._begin("s_axis_read", self._fetch_cycles(1))
+        self.traffic.beat("s_axis_read", row=row)
+        live = row < self.config.items and bool(self.memory.live[row])
+        vector = self._stored(row)
+        if live:
+            vector = self.faults.flip(vector, operation=self.operation, rows=row)
+        self.traffic.vector("m_axis_read", data=vector, user=not live)
+        self.operation += 1
+
+    def query(
+        self, rows: range, k: int | None = None, radius: int | None = None, query: Vectors | None = None
+    ) -> None:
+        config, rng, traffic = self.config, self.rng, self.traffic
+        ignore = Vectors.zeros(dim=config.dim)
+        if query is None:
+            query = self._stored(self.some_row()) ^ (traffic.some_vector() & traffic.some_vector())
+            ignore = rng.choice([ignore, traffic.some_vector()])
+        masked = Ternary(query, ~ignore)
+        if k is None:
+            k = rng.randint(0, config.top_k) if rng.random() < 0.9 else (1 << config.top_k.bit_length()) - 1
+        if radius is None:
+            # On the very distance of a row, or just inside it.
+            edge = int(hamming(masked, self._stored(self.some_row())))
+            radius = rng.choice([edge, max(edge - 1, 0), (1 << config.dim.bit_length()) - 1])
+
+        span = range(min(rows.start, config.items), min(max(rows.start, rows.stop), config.items))
+        groups = max(-(-span.stop // config.banks) - span.start // config.banks, 1)
+        self._begin("s_axis_query", config.beats + self._fetch_cycles(groups) + len(span) + k)
+        header = {"first": rows.start, "stop": rows.stop, "k": k, "radius": radius}
+        traffic.vector("s_axis_query", header, data=query, ignore=ignore)
+
+        status = Status.ILLEGAL
+        if k <= config.top_k:
+            for row, distance in zip(
+                *self._as_read(span).search(masked, k, min(radius, config.dim), span), strict=True
+            ):
+                if row != NO_MATCH:
+                    traffic.beat("m_axis_result", row=row, distance=distance, status=Status.MATCH, last=0)
+            status, self.dropped = Status.ADDRESS if self.dropped else Status.END, False
+        traffic.beat("m_axis_result", status=status)
+        self.operation += 1
+
+    def _as_read(self, rows: range) -> ItemMemory:
+        """The memory as this operation sees it."""
+        if not self.faults.threshold:
+            return self.memory
+        live = np.flatnonzero(self.memory.live[rows.start : rows.stop]) + rows.start
+        seen = ItemMemory(self.config.items, dim=self.config.dim)
+        seen.write(live, self.faults.flip(self.memory.read(live), operation=self.operation, rows=live))
+        return seen
+
+    def _stored(self, row: int) -> Vectors:
+        live = row < self.config.items and self.memory.live[row]
+        return self.memory.read(row) if live else Vectors.zeros(dim=self.config.dim)
+
+    def _fetch_cycles(self, groups: int) -> int:
+        config = self.config
+        each = flip_cycles(config.banks * config.width, config.lanes) if self.faults.threshold else 1
+        return groups * config.beats * each
+
+    def _begin(self, port: str, cycles: int) -> None:
+        self.traffic.in_turn(port, leads=self.ordered)
+        self.traffic.budget += cycles + TURN_CYCLES

@@ -1,0 +1,95 @@
+// Clocks a CXXRTL design for many cycles a call, feeding and draining its streams without stalls.
+// design.h is the design; streams.h lists its ports as initialisers of Stream.
+#include <algorithm>
+#include <cstdint>
+
+#include "design.h"
+
+using Design = cxxrtl_design::p_top;
+
+// One port's beats. Each is the 32-bit words of tdata, then one word holding tlast and tuser.
+struct Buffer {
+  uint32_t *words;
+  uint64_t size, position;
+};
+
+struct Clock {
+  uint64_t cycles, idle;
+};
+
+template <size_t Bits> uint32_t *words(cxxrtl::value<Bits> &pin) { return pin.data; }
+template <size_t Bits> uint32_t *words(cxxrtl::wire<Bits> &pin) { return pin.curr.data; }
+
+struct Stream {
+  bool is_input;
+  size_t length;
+  uint32_t *valid, *ready, *data, *last, *user;
+
+  uint32_t *beat(const Buffer &buffer) const { return buffer.words + buffer.position * (length + 1); }
+
+  void drive(const Buffer &buffer) const {
+    const bool willing = buffer.position < buffer.size;
+    *(is_input ? valid : ready) = willing;
+    if (!is_input || !willing) return;
+    std::copy_n(beat(buffer), length, data);
+    *last = beat(buffer)[length] & 1;
+    if (user) *user = beat(buffer)[length] >> 1;
+  }
+
+  bool transfer(Buffer &buffer) const {
+    if (!*valid || !*ready) return false;
+    if (!is_input) {
+      std::copy_n(data, length, beat(buffer));
+      beat(buffer)[length] = *last | (user ? *user << 1 : 0);
+    }
+    buffer.position++;
+    return true;
+  }
+};
+
+// One evaluation on the rising edge gives both this cycle's outputs and the next state, provided that
+// the logic settles in one pass. eval() says whether it did.
+static bool evaluate(Design &top) {
+  top.prev_p_clk.set(false);
+  top.p_clk.set(true);
+  return top.eval();
+}
+
+#define EXPORT extern "C" __attribute__((visibility("default")))
+
+EXPORT Design *create() {
+  Design *top = new Design;
+  top->p_rst.set(true);
+  evaluate(*top);
+  top->commit();
+  top->p_rst.set(false);
+  return top;
+}
+
+EXPORT void destroy(Design *top) { delete top; }
+
+// Returns early when an output buffer is full, or when all input has been taken and an output gives a tlast.
+EXPORT bool advance(Design *design, Buffer *buffers, Clock *clock, uint64_t cycles) {
+  Design &top = *design;
+  const Stream streams[] = {
+#include "streams.h"
+  };
+  constexpr size_t count = sizeof streams / sizeof *streams;
+  for (bool pause = false; cycles && !pause; cycles--) {
+    for (size_t port = 0; port < count; port++) streams[port].drive(buffers[port]);
+    if (!evaluate(top)) return false;
+    bool all_taken = true, ended = false;
+    clock->cycles++;
+    clock->idle++;
+    for (size_t port = 0; port < count; port++) {
+      const Stream &stream = streams[port];
+      const bool moved = stream.transfer(buffers[port]), full = buffers[port].position == buffers[port].size;
+      if (moved) clock->idle = 0;
+      if (stream.is_input) all_taken &= full;
+      else pause |= full, ended |= moved && *stream.last;
+    }
+    pause |= all_taken && ended;
+    top.commit();
+  }
+  return true;
+}

@@ -1,0 +1,35 @@
+"""The configuration file that `generate` writes beside a design's Verilog."""
+
+import json
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
+
+from hyperloom.hw import DESIGNS, Config
+from hyperloom.hw.verilog import module_name
+from hyperloom.model import InputError
+
+FORMAT = 1
+SUFFIX = ".hyperloom.json"
+
+
+class Manifest(NamedTuple):
+    config: Config
+    name: str
+
+    def to_json(self) -> str:
+        about = {"format": FORMAT, "hyperloom": version("hyperloom"), "design": self.config.design}
+        return json.dumps({**about, "name": self.name, "options": self.config.options}, indent=2) + "\n"
+
+
+def read_manifest(path: Path) -> Manifest:
+    try:
+        saved = json.loads(path.read_bytes())
+        if saved["format"] != FORMAT:
+            raise InputError(f"it has format {saved['format']}, and this Hyperloom reads format {FORMAT}")
+        config = DESIGNS[saved["design"]](**saved["options"])
+        return Manifest(config, module_name(config, saved["name"]))
+    except KeyError as error:
+        raise InputError(f"{path} is not a usable configuration: {error} is missing or unknown") from None
+    except (ValueError, TypeError, AttributeError) as error:
+        raise InputError(f"{path} is not a usable configuration: {error}") from None

@@ -1,0 +1,61 @@
+"""The `rtl` back end: programs run on a compiled simulation of the generated core."""
+
+from dataclasses import asdict
+
+import numpy as np
+
+from hyperloom.hw import CoreConfig
+from hyperloom.hw.flips import flip_cycles
+from hyperloom.model import Backend, Machine, Vectors
+from hyperloom.model.isa import INSTRUCTION, REPLY, Flag, Job, Op, Response, Status
+from hyperloom.sim.compiled import Beats, CompiledDesign, blank_beats
+
+
+class RtlBackend(Backend):
+    """Takes a `CoreConfig`, or a `Machine` for the default datapath. `cycles` counts the simulated clock."""
+
+    def __init__(self, machine: Machine | None = None) -> None:
+        config = machine if isinstance(machine, CoreConfig) else CoreConfig(**asdict(machine or Machine()))
+        super().__init__(config)
+        self.config = config
+        self._core = CompiledDesign(config)
+        slowest = config.search_cycles(config.items, config.top_k) + config.pass_cycles
+        self._patience = 2 * slowest * flip_cycles(config.banks * config.width, config.lanes)
+
+    @property
+    def cycles(self) -> int:
+        return self._core.cycles
+
+    def execute(self, job: Job) -> Response:
+        instructions = np.append(job.instructions, np.array((Op.SYNC, 0, 0, 0, 0, 0, 0), INSTRUCTION))
+        syncs = np.count_nonzero((instructions["op"] == Op.SYNC) & (instructions["flags"] & Flag.INPUT == 0))
+        program = blank_beats(self._core.ports["s_axis_program"], len(instructions))
+        program[:, :-1], program[:, -1] = instructions.view(np.uint32).reshape(len(program), -1), 1
+
+        def finished(outputs: dict[str, Beats]) -> bool:
+            return bool(np.count_nonzero(_replies(outputs)["status"] == Status.SYNCED) == syncs)
+
+        inputs = {"s_axis_program": program, "s_axis": self._to_beats(job.inputs.reshape(-1))}
+        outputs = self._core.exchange(inputs, finished, self._patience)
+        return Response(_replies(outputs)[:-1], self._from_beats(outputs["m_axis"]))
+
+    def _to_beats(self, vectors: Vectors) -> Beats:
+        count, size, used = self.config.beats, self.config.width // 8, -(-self.config.dim // 8)
+        padded = np.zeros((len(vectors), count * size), np.uint8)
+        padded[:, :used] = vectors.to_bytes()[:, :used]
+        beats = blank_beats(self._core.ports["s_axis"], len(vectors) * count)
+        beats.view(np.uint8)[:, :size] = padded.reshape(-1, size)
+        beats[count - 1 :: count, -1] = 1
+        return beats
+
+    def _from_beats(self, beats: Beats) -> Vectors:
+        size = self.config.width // 8
+        return Vectors.from_bytes(
+            beats.view(np.uint8)[:, :size].reshape(-1, self.config.beats * size), self.config.dim
+        )
+
+
+def _replies(outputs: dict[str, Beats]) -> np.ndarray:
+    return (
+        np.ascontiguousarray(outputs["m_axis_reply"].view(np.uint8)[:, : REPLY.itemsize]).view(REPLY).ravel()
+    )
