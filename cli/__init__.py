@@ -1,0 +1,1 @@
+"""The `hyperloom` command: arguments and printing."""

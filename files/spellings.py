@@ -99,9 +99,7 @@ def _same_date(texts: set[str], typed: str) -> set[str]:
     def read(moments: dict[str, datetime], order: str) -> datetime:
         return moments.get(order) or next(iter(moments.values()))
 
-    matches = [
-        {text for text in dates if read(dates[text], order) == read(wanted, order)} for order in orders
-    ]
+    matches = [{text for text in dates if read(dates[text], order) == read(wanted, order)} for order in orders]
     certain = set.intersection(*matches)
     if (doubtful := set.union(*matches) - certain) and typed not in texts:
         raise InputError(

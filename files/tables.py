@@ -9,7 +9,7 @@ from statistics import mode
 from hyperloom.files.delimited import read_delimited
 from hyperloom.files.grids import MAX_BYTES, MAX_CELLS, Grid, require_at_most
 from hyperloom.files.headers import field_names, find_header
-from hyperloom.files.spellings import fold
+from hyperloom.files.spellings import fold, spellings
 from hyperloom.model.errors import InputError
 
 _WORKBOOKS = (".xlsx", ".xlsm")
@@ -44,6 +44,15 @@ class Table:
         """A field's cells, in table order."""
         position = self.fields.index(self.field(field))
         return [row[position] for row in self.rows]
+
+    def where(self, field: str, value: str) -> tuple[str, list[str]]:
+        """A condition for a record store's `query`, in the table's own spellings of what the user typed."""
+        name = self.field(field)
+        cells = self.column(name)
+        try:
+            return name, spellings(cells, value) or [value]
+        except InputError as error:
+            raise InputError(f"in {name!r}, {error}") from None
 
 
 def read_table(
@@ -101,9 +110,7 @@ def _table(grid: Grid, header_index: int | None) -> Table:
     else:
         start, header = header_index + 1, grid.rows[header_index]
     if start == len(grid.rows):
-        raise InputError(
-            f"there are no rows under the header on {grid.place(-1)}; if it is data, use --header 0"
-        )
+        raise InputError(f"there are no rows under the header on {grid.place(-1)}; if it is data, use --header 0")
     width = len(header)
     require_at_most(MAX_CELLS, width * (len(grid.rows) - start), "cells")
 
@@ -119,9 +126,7 @@ def _table(grid: Grid, header_index: int | None) -> Table:
         if len(row) != width:
             rows[index] = row[:width] + ("",) * (width - len(row))
 
-    kept = {
-        position: name for position, name in enumerate(header) if name or any(map(itemgetter(position), rows))
-    }
+    kept = {position: name for position, name in enumerate(header) if name or any(map(itemgetter(position), rows))}
     if len(kept) < width:
         rows = [tuple(map(row.__getitem__, kept)) for row in rows]
     return Table(field_names(kept), rows)

@@ -48,9 +48,7 @@ _DAMAGE = (
 def read_workbook(data: bytes, sheet: str | None) -> Grid:
     try:
         archive = zipfile.ZipFile(io.BytesIO(data))
-        require_at_most(
-            MAX_UNPACKED_BYTES, sum(part.file_size for part in archive.filelist), "unpacked bytes"
-        )
+        require_at_most(MAX_UNPACKED_BYTES, sum(part.file_size for part in archive.filelist), "unpacked bytes")
         if damaged := archive.testzip():  # also proves the sizes just added up
             raise zipfile.BadZipFile(f"bad checksum in {damaged}")
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))

@@ -40,9 +40,7 @@ class BundleConfig(Config):
 
     @property
     def bits(self) -> int:
-        return self.counter_bits or (
-            max(self.inputs.bit_length(), 2) if self.inputs else Machine.counter_bits
-        )
+        return self.counter_bits or (max(self.inputs.bit_length(), 2) if self.inputs else Machine.counter_bits)
 
     @property
     def max_inputs(self) -> int:

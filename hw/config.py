@@ -45,9 +45,9 @@ class Config(ABC):
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @property
-    def command(self) -> str:
-        """The command line that generates this design."""
-        words = ["hyperloom generate", self.design]
+    def arguments(self) -> str:
+        """This design, as the command line spells it."""
+        words = [self.design]
         for name, value in self.options.items():
             if value is not None and value is not False:
                 words.append(f"--{name.replace('_', '-')}" + ("" if value is True else f" {value}"))

@@ -98,9 +98,7 @@ class Core(wiring.Component):
         self._instruction = Signal.like(self.s_axis_program.p, name="instruction", reset_less=True)
         self._has_v, self._has_m, self._bundling = Signal(), Signal(), Signal()
         self._bundle_weight = Signal(config.counter_bits)
-        self._found = Array(
-            Signal(range(config.items), name=f"found{place}") for place in range(config.top_k)
-        )
+        self._found = Array(Signal(range(config.items), name=f"found{place}") for place in range(config.top_k))
         self._found_count = Signal(range(config.top_k + 1))
         self._first_distance = Signal(range(config.dim + 1))
         self._flips, self._read_faults = Signal(SETTINGS), Signal(SETTINGS)

@@ -28,9 +28,7 @@ class Counters(wiring.Component):
         self._config, self._bits = config, bits
         super().__init__(
             {
-                "i": In(
-                    stream_of(data=config.width, weight=weight_bits, first=1, final=1, ties=2, tag=1, last=1)
-                ),
+                "i": In(stream_of(data=config.width, weight=weight_bits, first=1, final=1, ties=2, tag=1, last=1)),
                 "o": Out(stream_of(sign=config.width, nonzero=config.width, tag=1, last=1)),
             }
         )

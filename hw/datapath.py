@@ -93,9 +93,7 @@ class Datapath(wiring.Component):
         bound ^= Mux(plan.use_input, self.input.p.data, 0) ^ plan.negate.replicate(config.width)
         value = stream_of(data=config.width, last=1).create()
         complete = rotated.valid & (self.input.valid | ~plan.use_input)
-        room = drive(
-            m, value, complete, data=clear_padding(config, bound, rotated.p.last), last=rotated.p.last
-        )
+        room = drive(m, value, complete, data=clear_padding(config, bound, rotated.p.last), last=rotated.p.last)
         with m.If(plan.use_input):
             join(m, rotated, self.input, room)
         with m.Else():

@@ -40,9 +40,7 @@ class ItemGeneratorConfig(Config):
     @property
     def ports(self) -> tuple[Port, ...]:
         return (
-            Port(
-                "s_axis", "One beat for each item; `tlast` is ignored.", (Field("index", 32, "which item"),)
-            ),
+            Port("s_axis", "One beat for each item; `tlast` is ignored.", (Field("index", 32, "which item"),)),
             Port("m_axis", "The items.", (self.data_field,)),
         )
 
@@ -85,9 +83,7 @@ class ItemWords(wiring.Component):
         high, low = (int(half[0]) for half in derive_keys(self._seed, np.zeros(1, np.uint32)))
         key = Const(high << 32 | low, 64)
         positions = [Cat(Const(word, word_bits), request.beat[slice_bits:]) for word in range(1 << word_bits)]
-        words = Cat(
-            mix(m, key ^ counter(m, request.index, Const(ITEM_DOMAIN), at), enables) for at in positions
-        )
+        words = Cat(mix(m, key ^ counter(m, request.index, Const(ITEM_DOMAIN), at), enables) for at in positions)
         tag_bits = len(Value.cast(request.tag))
         m.d.comb += [
             self.i.ready.eq(room),

@@ -92,9 +92,7 @@ class ItemMemoryConfig(RowsConfig):
         return {
             "per write or read": self.beats,
             "per search of all rows": max(self.groups * self.beats, self.items + self.top_k + 1),
-            "from a search's last row to its closing beat, plus 1 for each ranked match": search_latency(
-                self
-            ),
+            "from a search's last row to its closing beat, plus 1 for each ranked match": search_latency(self),
             **self.memory_cycles,
         }
 
@@ -159,9 +157,7 @@ class ItemMemory(wiring.Component):
         return m
 
     @staticmethod
-    def _take_turns(
-        m: Module, ports: list[stream.Interface], may_start: Signal, busy: Value, ready: Value
-    ) -> None:
+    def _take_turns(m: Module, ports: list[stream.Interface], may_start: Signal, busy: Value, ready: Value) -> None:
         """One port starts operations back to back until another waits. Then the turn passes, once all is done."""
         turn, served = Signal(len(ports), init=1), Signal()
         offered = Cat(port.valid for port in ports)
@@ -221,12 +217,8 @@ class ItemMemory(wiring.Component):
         beat, last = count_beats(m, config, fired(port))
         begun = beat != 0
         buffer = ram.memory(m, "queries", 2 * config.width, slots * config.beats)
-        ram.write(
-            m, buffer, ram.word_address(beat, arriving, slots), Cat(port.p.data, port.p.ignore), fired(port)
-        )
-        word = ram.read(
-            m, buffer, ram.word_address(search.fetch.p.beat, searched, slots), fired(search.fetch)
-        )
+        ram.write(m, buffer, ram.word_address(beat, arriving, slots), Cat(port.p.data, port.p.ignore), fired(port))
+        word = ram.read(m, buffer, ram.word_address(search.fetch.p.beat, searched, slots), fired(search.fetch))
         m.d.comb += [
             port.ready.eq(begun | (may_start & (~command.valid | command.ready))),
             search.query.eq(word[: config.width]),
@@ -240,14 +232,10 @@ class ItemMemory(wiring.Component):
             illegal = port.p.k > config.top_k
             m.d.sync += [
                 command.p.first.eq(port.p.first),
-                command.p.stop.eq(
-                    Mux(illegal, 0, Mux(port.p.stop > config.items, config.items, port.p.stop))
-                ),
+                command.p.stop.eq(Mux(illegal, 0, Mux(port.p.stop > config.items, config.items, port.p.stop))),
                 command.p.goal.k.eq(port.p.k),
                 command.p.goal.radius.eq(port.p.radius),
-                command.p.goal.status.eq(
-                    Mux(illegal, Status.ILLEGAL, Mux(dropped, Status.ADDRESS, Status.END))
-                ),
+                command.p.goal.status.eq(Mux(illegal, Status.ILLEGAL, Mux(dropped, Status.ADDRESS, Status.END))),
                 dropped.eq(dropped & illegal),
             ]
         return begun | command.valid | search.scanning

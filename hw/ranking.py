@@ -1,5 +1,7 @@
 """Turns the distances of a search into its results."""
 
+from itertools import pairwise
+
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -14,9 +16,7 @@ RANKING_LATENCY = 2
 
 def goal_layout(config: RowsConfig) -> data.StructLayout:
     """What a search asks for, and the status that will follow its matches."""
-    return data.StructLayout(
-        {"k": range(config.top_k + 1), "radius": range(config.dim + 1), "status": Status}
-    )
+    return data.StructLayout({"k": range(config.top_k + 1), "radius": range(config.dim + 1), "status": Status})
 
 
 def group_layout(config: RowsConfig) -> data.StructLayout:
@@ -66,7 +66,7 @@ class Ranking(wiring.Component):
                 m.d.comb += [result.row.eq(best[0].row), result.distance.eq(best[0].distance)]
                 with m.If(room):
                     m.d.sync += [filled.eq(filled[1:]), wanted.eq(wanted - 1)]
-                    m.d.sync += [nearer.eq(farther) for nearer, farther in zip(best, best[1:], strict=False)]
+                    m.d.sync += [nearer.eq(farther) for nearer, farther in pairwise(best)]
             with m.Else():
                 m.d.comb += result.status.eq(status)
                 with m.If(room):

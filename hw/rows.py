@@ -87,9 +87,7 @@ class Rows(wiring.Component):
         reading = wire(m, fired(self.fetch), "reading")
         flips = self._pass_through_injector(m, reading)
         blank = delay(m, fetch.blank, "blank", enable=reading)
-        write_address = wire(
-            m, ram.word_address(write.beat, write.row[split:], config.groups), "write_address"
-        )
+        write_address = wire(m, ram.word_address(write.beat, write.row[split:], config.groups), "write_address")
         read_address = wire(m, ram.word_address(fetch.beat, fetch.row[split:], config.groups), "read_address")
         probed = []
         for bank in range(config.banks):

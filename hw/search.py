@@ -50,9 +50,7 @@ class Search(wiring.Component):
         config, words = self._config, self.words.p
         self._scan(m)
 
-        m.submodules.distance = distance = Distance(
-            config, levels=LEVELS, lanes=config.banks, tag=group_layout(config)
-        )
+        m.submodules.distance = distance = Distance(config, levels=LEVELS, lanes=config.banks, tag=group_layout(config))
         m.submodules.ranking = ranking = Ranking(config)
         tag = Signal(group_layout(config))
         m.d.comb += [tag.eq(words.tag.rows), tag.eligible.eq(words.tag.rows.eligible & words.live)]

@@ -59,8 +59,7 @@ class Backend(ABC):
         count = math.prod(shape)
         if count > len(free):
             raise InputError(
-                f"{count:,} vectors do not fit: {len(free):,} of {self.machine.items:,} rows are free; "
-                "raise items"
+                f"{count:,} vectors do not fit: {len(free):,} of {self.machine.items:,} rows are free; raise items"
             )
         addresses = np.array(free[:count], np.uint32).reshape(shape)
         self._send(compile_program(self.machine, [expression], free[count:], addresses))
@@ -98,14 +97,11 @@ class Backend(ABC):
         planes = [(out.sign, out.nonzero) if isinstance(out, Ternary) else (out,) for out in outputs]
         nodes = [node for group in planes for node in group]
         if not nodes or not all(isinstance(node, Expression | Search) for node in nodes):
-            raise InputError(
-                "run takes expressions and searches: wrap vectors in load() before combining them"
-            )
+            raise InputError("run takes expressions and searches: wrap vectors in load() before combining them")
         program = self.compile(*nodes)
         values = _answers(program, self._send(program))
         results = tuple(
-            Ternary(*(values[node] for node in group)) if len(group) == 2 else values[group[0]]
-            for group in planes
+            Ternary(*(values[node] for node in group)) if len(group) == 2 else values[group[0]] for group in planes
         )
         return results[0] if len(results) == 1 else results
 

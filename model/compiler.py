@@ -85,9 +85,7 @@ def _dependency_order(outputs: Sequence[Node]) -> list[Node]:
 
 
 class _Compiler:
-    def __init__(
-        self, machine: Machine, free_rows: range, order: list[Node], outputs: Sequence[Node]
-    ) -> None:
+    def __init__(self, machine: Machine, free_rows: range, order: list[Node], outputs: Sequence[Node]) -> None:
         self.machine = machine
         self.program = Program(machine.dim, batch_shape(outputs))
         self.wanted = set(outputs)

@@ -39,6 +39,9 @@ class Expression:
 
     __rxor__ = __xor__
 
+    def __invert__(self) -> Expression:
+        return Bundle((self,), np.array([-1]), Ties.ZERO)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Load(Expression):

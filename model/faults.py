@@ -52,9 +52,7 @@ def row_numbers(shape: tuple[int, ...]) -> np.ndarray:
     return np.arange(math.prod(shape)).reshape(shape)
 
 
-def flip_mask(
-    threshold: int, seed: int, site: int, operation: ArrayLike, rows: ArrayLike, dim: int
-) -> Vectors:
+def flip_mask(threshold: int, seed: int, site: int, operation: ArrayLike, rows: ArrayLike, dim: int) -> Vectors:
     """Ones where bits flip, for each operation and row (broadcast together)."""
     operations, labels = np.broadcast_arrays(as_u32("operation", operation), as_u32("row", rows))
     flat = labels.ravel()

@@ -13,9 +13,7 @@ from hyperloom.model.vectors import DEFAULT_DIM, Vectors, require_dim, word_coun
 ITEM_DOMAIN = 0xFF  # no fault site has this number, so items and faults never share random bits
 
 
-def named(
-    names: str | Iterable[str], *, namespace: str = "", dim: int = DEFAULT_DIM, seed: int = 0
-) -> Vectors:
+def named(names: str | Iterable[str], *, namespace: str = "", dim: int = DEFAULT_DIM, seed: int = 0) -> Vectors:
     """The item for a name, or a batch for several. The host computes these and loads them.
 
     The bits are SHAKE-128 of: the seed and the namespace's length in bytes (both 32-bit, little-endian),

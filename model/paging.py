@@ -38,9 +38,7 @@ def paged_search(
     found: list[Matches] = []
     for start in progress(range(0, max(len(vectors), 1), page), description):
         with backend.scope():
-            rows, distances = backend.run(
-                backend.store(vectors[start : start + page]).search(query, k, radius)
-            )
+            rows, distances = backend.run(backend.store(vectors[start : start + page]).search(query, k, radius))
         found.append(Matches(np.where(rows == NO_MATCH, NO_MATCH, rows + start), distances))
         if k and len(found) > 16:
             found = [merge(found, k)]

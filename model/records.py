@@ -71,15 +71,11 @@ class RecordStore(ABC):
         self._cosine = self.signal(len(rows), len(fields)) * (1 - 2 * ber)
         self._progress = progress
         self._values = {name: list(dict.fromkeys(row[i] for row in rows)) for i, name in enumerate(fields)}
-        self._field_items = dict(
-            zip(fields, field_items(fields, dim=self._dim, seed=self._seed), strict=True)
-        )
+        self._field_items = dict(zip(fields, field_items(fields, dim=self._dim, seed=self._seed), strict=True))
         self.vectors = self._encode(rows)
 
     @classmethod
-    def machine(
-        cls, rows: int, columns: int, *, ber: float = 0.0, dim: int | None = None, **options: Any
-    ) -> Machine:
+    def machine(cls, rows: int, columns: int, *, ber: float = 0.0, dim: int | None = None, **options: Any) -> Machine:
         """A core for such a table. Unless `dim` is given it has 10,000 bits, or more if the table needs them."""
         Faults(ber=ber)
         table = f"{rows:,} rows of {columns:,} columns" + (f" at a bit-error rate of {ber:g}" if ber else "")
@@ -138,9 +134,7 @@ class RecordStore(ABC):
         return [values[row] for row in nearest.rows[:, 0]]
 
     def _search(self, vectors: Vectors, query: Expression, k: int, radius: int | None, what: str) -> Matches:
-        return paged_search(
-            self.backend, vectors, query, k, radius, progress=self._progress, description=what
-        )
+        return paged_search(self.backend, vectors, query, k, radius, progress=self._progress, description=what)
 
     def _value_items(self, values: Iterable[str]) -> Vectors:
         return value_items(values, dim=self._dim, seed=self._seed)
@@ -148,8 +142,8 @@ class RecordStore(ABC):
     def _pairs(self, field: str, values: Iterable[str]) -> Expression:
         return load(self._value_items(values)) ^ self._field_items[field]
 
-    def _flipped(self, stored: Expression, rows: range) -> Expression:
-        return stored.flip(self._faults, rows=np.array(rows)) if self._faults.ber else stored
+    def _flipped(self, stored: Expression, rows: range | int) -> Expression:
+        return stored.flip(self._faults, rows=rows) if self._faults.ber else stored
 
     def _records(self, rows: Cells, finish: Callable[[Expression, range], Expression]) -> Vectors:
         """Encode every row in the core, and pass each batch of records through `finish` there."""
@@ -166,9 +160,7 @@ class RecordStore(ABC):
                 places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
                 items = self._value_items(places)
                 columns = np.array([places[cell] for cell in cells]).reshape(len(part), -1).T
-                records = bundle(
-                    field ^ items[column] for field, column in zip(operands, columns, strict=True)
-                )
+                records = bundle(field ^ items[column] for field, column in zip(operands, columns, strict=True))
                 encoded.words[start : part.stop] = self.backend.run(finish(records, part)).words
         return encoded
 
@@ -251,11 +243,10 @@ class SuperposedStore(RecordStore):
         if len(self._values[self.key]) < len(keys):
             repeated = next(key for key, first in zip(keys, [*self._values[self.key], None]) if key != first)  # noqa: B905
             raise InputError(
-                f"the key {self.key!r} must be unique, but {repeated!r} repeats: "
-                "choose another key, or the rows store"
+                f"the key {self.key!r} must be unique, but {repeated!r} repeats: choose another key, or the rows store"
             )
         tagged = self._records(rows, lambda records, part: records ^ self._tags(keys[part.start : part.stop]))
-        return self.backend.run(self._flipped(bundle(map(load, tagged)), range(1)))[0]
+        return self.backend.run(self._flipped(bundle(map(load, tagged)), 0))
 
     def _tags(self, keys: list[str]) -> Expression:
         # Each record contains its key's pair, so without the permutation the two would cancel.
@@ -269,9 +260,7 @@ class SuperposedStore(RecordStore):
                 "choose another key, or use the rows store"
             )
         order = {key: place for place, key in enumerate(self._values[self.key])}
-        records = self.backend.run(
-            self._tags(sorted(set(keys), key=lambda key: order.get(key, -1))) ^ self.vectors
-        )
+        records = self.backend.run(self._tags(sorted(set(keys), key=lambda key: order.get(key, -1))) ^ self.vectors)
         halfway = int(self._dim * (1 - self._cosine / 2) / 2)
         for field, values in conditions:
             rows = self._search(records, self._pairs(field, values), ALL, halfway, f"matching {field}").rows

@@ -126,9 +126,7 @@ class Vectors:
         return Vectors.truncated(~self.words, self.dim)
 
     def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, Vectors) and self.dim == other.dim and np.array_equal(self.words, other.words)
-        )
+        return isinstance(other, Vectors) and self.dim == other.dim and np.array_equal(self.words, other.words)
 
     def __len__(self) -> int:
         if not self.shape:

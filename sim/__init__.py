@@ -1,7 +1,8 @@
 """Running designs: generated folders, cocotb regressions and the `rtl` back end."""
 
+from hyperloom.sim.backends import open_backend
 from hyperloom.sim.generation import generate
 from hyperloom.sim.rtl import RtlBackend
 from hyperloom.sim.verification import Verdict, verify
 
-__all__ = ["RtlBackend", "Verdict", "generate", "verify"]
+__all__ = ["RtlBackend", "Verdict", "generate", "open_backend", "verify"]

@@ -22,10 +22,13 @@ log = logging.getLogger(__name__)
 # One row for each beat: the 32-bit words of tdata, then a word with tlast in bit 0 and tuser in bit 1.
 Beats = NDArray[np.uint32]
 
-YOSYS_SCRIPT = (
-    "read_verilog top.v; proc; opt -nosdff; splitnets -driver; opt_clean -purge; write_cxxrtl -g0 design.h"
-)
-CXX_FLAGS = ["-std=c++14", "-O2", "-DNDEBUG", "-DCXXRTL_NDEBUG", "-shared", "-fPIC", "-fvisibility=hidden"]
+# Logic behind a register's enable is evaluated only when that is high, so enables are worth recovering.
+# Splitting nets by driver lets the design settle in one evaluation.
+YOSYS_SCRIPT = """
+read_verilog top.v; proc -noopt; opt_clean -purge; opt_expr -mux_bool t:$mux; opt_clean -purge
+opt_dff; memory_dff; opt_clean -purge; splitnets -driver; opt_clean -purge; write_cxxrtl -noproc -g0 design.h
+"""
+CXX_FLAGS = ["-std=c++14", "-O3", "-DNDEBUG", "-DCXXRTL_NDEBUG", "-shared", "-fPIC", "-fvisibility=hidden"]
 CYCLES_A_CALL = 100_000  # between calls, Python can act on Ctrl-C
 BEATS_A_CALL = 4096
 
@@ -69,14 +72,10 @@ class CompiledDesign:
             raise HyperloomError("this simulation was stopped in mid-run: start a new one")
         self._interrupted = True
         arrays = {
-            name: np.ascontiguousarray(
-                inputs.get(name, blank_beats(port, 0 if port.is_input else BEATS_A_CALL))
-            )
+            name: np.ascontiguousarray(inputs.get(name, blank_beats(port, 0 if port.is_input else BEATS_A_CALL)))
             for name, port in self.ports.items()
         }
-        table = (_Buffer * len(arrays))(
-            *(_Buffer(array.ctypes.data, len(array)) for array in arrays.values())
-        )
+        table = (_Buffer * len(arrays))(*(_Buffer(array.ctypes.data, len(array)) for array in arrays.values()))
         buffers = dict(zip(arrays, table, strict=True))
         received = {name: [arrays[name][:0]] for name, port in self.ports.items() if not port.is_input}
         while True:
@@ -105,7 +104,7 @@ def _build(config: Config) -> Path:
 
     def build(folder: Path) -> None:
         compiler = cxx_compiler()
-        log.info("Compiling the simulation of the %s. Later runs will reuse it.", config.design)
+        log.warning("Compiling the simulation of the %s. Later runs will reuse it.", config.design)
         for name, text in sources.items():
             (folder / name).write_text(text)
         run_yosys(YOSYS_SCRIPT, folder)

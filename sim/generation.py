@@ -32,9 +32,7 @@ def generate(config: Config, folder: str | Path, *, name: str | None = None) -> 
         f"{top}.md": templates.get_template("ports.md.jinja").render(facts, about=inspect.getdoc(config)),
         f"{top}{SUFFIX}": Manifest(config, top).to_json(),
     }
-    return write_files(
-        Path(folder), files | {f"{top}.{kind}.hex": text for kind, text in _vectors(traffic).items()}
-    )
+    return write_files(Path(folder), files | {f"{top}.{kind}.hex": text for kind, text in _vectors(traffic).items()})
 
 
 def _vectors(traffic: Traffic) -> dict[str, str]:
@@ -43,9 +41,6 @@ def _vectors(traffic: Traffic) -> dict[str, str]:
         beats, gates = traffic.beats[name], traffic.gates[name]
         files[name] = "".join(f"{beat:0{-(-port.layout.size // 4)}x}\n" for beat in beats)
         if gates:
-            waits = {
-                place: list(traffic.ports).index(gate.port) << 32 | gate.count
-                for place, gate in gates.items()
-            }
+            waits = {place: list(traffic.ports).index(gate.port) << 32 | gate.count for place, gate in gates.items()}
             files[f"{name}.order"] = "".join(f"{waits.get(place, 0):09x}\n" for place in range(len(beats)))
     return files

@@ -129,9 +129,7 @@ class Bench:
                 waiting = ", ".join(f"{stream.port.name} beat {stream.position}" for stream in unfinished)
                 raise MismatchError(f"the design hangs: still waiting for {waiting}")
         if not stalling and self.cycle - start > traffic.budget:
-            raise MismatchError(
-                f"the design is slow: {self.cycle - start} cycles where {traffic.budget} are allowed"
-            )
+            raise MismatchError(f"the design is slow: {self.cycle - start} cycles where {traffic.budget} are allowed")
         for _ in range(QUIET_CYCLES):
             await self._clock(streams)
 

@@ -15,7 +15,7 @@ class RtlBackend(Backend):
     """Takes a `CoreConfig`, or a `Machine` for the default datapath. `cycles` counts the simulated clock."""
 
     def __init__(self, machine: Machine | None = None) -> None:
-        config = machine if isinstance(machine, CoreConfig) else CoreConfig(**asdict(machine or Machine()))
+        config = CoreConfig(**asdict(machine or Machine()))
         super().__init__(config)
         self.config = config
         self._core = CompiledDesign(config)
@@ -50,12 +50,8 @@ class RtlBackend(Backend):
 
     def _from_beats(self, beats: Beats) -> Vectors:
         size = self.config.width // 8
-        return Vectors.from_bytes(
-            beats.view(np.uint8)[:, :size].reshape(-1, self.config.beats * size), self.config.dim
-        )
+        return Vectors.from_bytes(beats.view(np.uint8)[:, :size].reshape(-1, self.config.beats * size), self.config.dim)
 
 
 def _replies(outputs: dict[str, Beats]) -> np.ndarray:
-    return (
-        np.ascontiguousarray(outputs["m_axis_reply"].view(np.uint8)[:, : REPLY.itemsize]).view(REPLY).ravel()
-    )
+    return np.ascontiguousarray(outputs["m_axis_reply"].view(np.uint8)[:, : REPLY.itemsize]).view(REPLY).ravel()

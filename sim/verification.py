@@ -34,9 +34,7 @@ class Verdict:
     waveform: Path | None = None
 
 
-def verify(
-    design: Config | str | Path, *, seeds: Iterable[int] = (0,), waves: str | Path = "build"
-) -> list[Verdict]:
+def verify(design: Config | str | Path, *, seeds: Iterable[int] = (0,), waves: str | Path = "build") -> list[Verdict]:
     """Run the cocotb regression once for each seed, then the Verilog testbench.
 
     `design` is a configuration, or a generated folder whose files are checked as they are. A design's first
@@ -84,9 +82,7 @@ class _Run:
         log.info("Running the Verilog testbench of %s.", self._top)
         folder, program = self._verilog.parent, str(self._work / "tb")
         try:
-            run_program(
-                "Icarus Verilog", ["iverilog", "-o", program, f"{self._top}_tb.v", self._verilog.name], folder
-            )
+            run_program("Icarus Verilog", ["iverilog", "-o", program, f"{self._top}_tb.v", self._verilog.name], folder)
             output = run_program("The testbench", ["vvp", "-n", program], folder)
         except ToolError as error:
             return Verdict(name=self._top, seed=None, failure=str(error))
@@ -102,9 +98,7 @@ class _Run:
         runner.log.disabled = True
         # The runner reports a failure in several ways. The outcome file, or its absence, says more.
         with suppress(RuntimeError, SystemExit, CalledProcessError):
-            runner.build(
-                sources=[self._verilog], timescale=("1ns", "1ns"), always=True, waves=waves, **shared
-            )
+            runner.build(sources=[self._verilog], timescale=("1ns", "1ns"), always=True, waves=waves, **shared)
             runner.test(
                 "hyperloom.sim.regression",
                 extra_env={"COCOTB_REWRITE_ASSERTION_FILES": ""}
@@ -116,6 +110,4 @@ class _Run:
         if outcome.exists():
             return Verdict(name=self._top, seed=seed, **json.loads(outcome.read_text()))
         output = "\n".join(transcript.read_text(errors="replace").splitlines()[-30:])
-        return Verdict(
-            name=self._top, seed=seed, failure=f"Icarus Verilog did not finish the bench:\n{output}"
-        )
+        return Verdict(name=self._top, seed=seed, failure=f"Icarus Verilog did not finish the bench:\n{output}")

@@ -59,11 +59,7 @@ def bundle(traffic: Traffic, config: BundleConfig) -> None:
     for size in sizes:
         # Drawing from few vectors drives counters to both ends of their range.
         pool = [traffic.some_vector() for _ in range(rng.choice([2, size]))]
-        inputs = (
-            [rng.choice(pool) for _ in range(size)]
-            if size > 4
-            else [traffic.some_vector() for _ in range(size)]
-        )
+        inputs = [rng.choice(pool) for _ in range(size)] if size > 4 else [traffic.some_vector() for _ in range(size)]
         for place, vector in enumerate(inputs, 1):
             traffic.vector("s_axis", {} if config.inputs else {"user": place == size}, data=vector)
         result: dict[str, model.Vectors | int] = {"data": model.bundle(inputs[:limit], ties=config.ties)}

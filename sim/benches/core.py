@@ -63,9 +63,7 @@ class _Bench:
         for vector in outputs:
             traffic.vector("m_axis", data=vector)
         for status, row, distance in replies.tolist():
-            traffic.beat(
-                "m_axis_reply", status=status, row=row, distance=distance, last=status != Status.MATCH
-            )
+            traffic.beat("m_axis_reply", status=status, row=row, distance=distance, last=status != Status.MATCH)
 
         rows = 1
         if op == Op.SEARCH and fields.get("a", 0) <= fields.get("b", 0) <= config.items:
@@ -74,9 +72,7 @@ class _Bench:
         else:
             traffic.budget += config.pass_cycles
         if self.may_flip:
-            traffic.budget += (
-                max(-(-rows // config.banks), 1) * (config.beats + MOST_EXTRA_FETCHES) * self.flip_cycles
-            )
+            traffic.budget += max(-(-rows // config.banks), 1) * (config.beats + MOST_EXTRA_FETCHES) * self.flip_cycles
 
     def operand(self, *sources: Source) -> dict[str, int]:
         config, rng = self.config, self.rng
@@ -134,9 +130,7 @@ class _Bench:
         config, rng = self.config, self.rng
         row = rng.choice(self.rows)
         if rng.random() < 0.5:  # a distance of 0, or of D against an inverted copy
-            self.issue(
-                Op.ADD, source=Source.ROW, a=row, flags=Flag.FIRST | Flag.FINAL, c=rng.choice([1, 2**32 - 1])
-            )
+            self.issue(Op.ADD, source=Source.ROW, a=row, flags=Flag.FIRST | Flag.FINAL, c=rng.choice([1, 2**32 - 1]))
         first = max(row - rng.randrange(longest // 2), 0)
         stop = min(first + rng.randint(0, longest), config.items)
         flags = Flag.REPORT * (rng.random() < 0.8) | Flag.M * (rng.random() < 0.3)
@@ -166,9 +160,7 @@ class _Bench:
         ]
         for _ in range(4):
             a, b, c = ((rng.choice(limits) + rng.randint(-1, 1)) % 2**32 for _ in range(3))
-            op = rng.choice(
-                [*VECTOR_OPS, Op.SEARCH, Op.DELETE, Op.SYNC, 0, max(Op) + 1, rng.randint(max(Op) + 1, 255)]
-            )
+            op = rng.choice([*VECTOR_OPS, Op.SEARCH, Op.DELETE, Op.SYNC, 0, max(Op) + 1, rng.randint(max(Op) + 1, 255)])
             op = Op.FAULTS if not config.faults and rng.random() < 0.1 else op
             source = rng.choice([0, 1, 2, 3, 5 if config.faults else 4, rng.randint(5, 255)])
             k = rng.choice([0, 2, 3, config.top_k, config.top_k + 1, 255])
@@ -181,9 +173,7 @@ class _Bench:
         for flags in (0, Flag.READS):
             threshold = Faults(ber=rng.choice([0.2, some_ber(rng)])).threshold
             operation = rng.choice([2**32 - 2, rng.getrandbits(32)])
-            self.issue(
-                Op.FAULTS, flags=flags, a=threshold, b=rng.getrandbits(32), c=operation, k=rng.getrandbits(8)
-            )
+            self.issue(Op.FAULTS, flags=flags, a=threshold, b=rng.getrandbits(32), c=operation, k=rng.getrandbits(8))
         self.issue(Op.EMIT, **self.operand(Source.FLIPS))
         self.issue(Op.EMIT, **{**self.operand(Source.ROW), "a": row})
         self.issue(Op.EMIT, **self.operand(Source.NONE, Source.ITEM))

@@ -63,11 +63,7 @@ class _Bench:
         live = np.flatnonzero(self.memory.live).tolist()
         if self.rng.random() < 0.1:
             return self.rng.randint(self.config.items, self.largest_row)
-        return (
-            self.rng.choice(live)
-            if live and self.rng.random() < 0.6
-            else self.rng.randrange(self.config.items)
-        )
+        return self.rng.choice(live) if live and self.rng.random() < 0.6 else self.rng.randrange(self.config.items)
 
     def some_range(self, longest: int) -> range:
         first = max(self.some_row() - self.rng.randrange(longest // 2), 0)
@@ -104,9 +100,7 @@ class _Bench:
         self.traffic.vector("m_axis_read", data=vector, user=not live)
         self.operation += 1
 
-    def query(
-        self, rows: range, k: int | None = None, radius: int | None = None, query: Vectors | None = None
-    ) -> None:
+    def query(self, rows: range, k: int | None = None, radius: int | None = None, query: Vectors | None = None) -> None:
         config, rng, traffic = self.config, self.rng, self.traffic
         ignore = Vectors.zeros(dim=config.dim)
         if query is None:

@@ -70,9 +70,7 @@ def test_a_date_matches_its_other_spellings(cells, typed, expected):
     ],
 )
 def test_an_ambiguous_value_is_refused_with_the_fix(cells, typed):
-    with pytest.raises(
-        InputError, match=f"'{typed}' may or may not mean '{cells[0]}'.*as the table spells it"
-    ):
+    with pytest.raises(InputError, match=f"'{typed}' may or may not mean '{cells[0]}'.*as the table spells it"):
         spellings(cells, typed)
 
 
