@@ -69,7 +69,7 @@ def build_parser() -> ArgumentParser:
 
 def _add_options(parser: ArgumentParser, *names: str, **helps: str) -> None:
     for name in names:
-        settings = OPTIONS[name] | ({"help": helps[name]} if name in helps else {})
+        settings: dict[str, Any] = OPTIONS[name] | ({"help": helps[name]} if name in helps else {})
         parser.add_argument(f"--{name.replace('_', '-')}", **settings)
 
 

@@ -77,6 +77,7 @@ class Backend(ABC):
 
     def inject_read_faults(self, faults: Faults | None) -> None:
         """From now on flip bits afresh on every read of a row, until this is called with None."""
+        self.machine.require_injector()
         program = Program(self.machine.dim)
         program.append(Op.FAULTS, flags=Flag.READS, **fault_fields(faults or Faults(ber=0), 0))
         self._send(program)

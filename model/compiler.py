@@ -216,8 +216,7 @@ class _Compiler:
         if isinstance(node, Row):
             self.program.leases.add(node.owner.lease)
         if isinstance(node, Flips) and self._flips != (node.faults, node.operation):
-            if not self.machine.faults:
-                raise InputError("this core has no fault injector: build it with faults=True")
+            self.machine.require_injector()
             self._flips = node.faults, node.operation
             self.program.append(Op.FAULTS, **fault_fields(*self._flips))
         if isinstance(node, Addressed):

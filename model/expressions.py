@@ -197,6 +197,7 @@ class Rows:
 
     def search(self, query: Cue, k: int, radius: int | None, *, single: bool = False) -> Search:
         """The best `k` rows within `radius`, or all of them in row order for `k` = 0."""
+        require_range("k", k, 0, MAX_TOP_K)
         if radius is not None:
             require_range("radius", radius, 0, MAX_DIM)
         if isinstance(query, Ternary):

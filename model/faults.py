@@ -37,6 +37,10 @@ class Faults:
         if not 0 <= self.ber <= 0.5:
             raise InputError(f"ber must be from 0 to 0.5, not {self.ber}")
         require_range("seed", self.seed, 0, MAX_U32)
+        if self.site not in list(Site):
+            raise InputError(
+                f"site must be one of {', '.join(f'Site.{site.name}' for site in Site)}, not {self.site!r}"
+            )
 
     @property
     def threshold(self) -> int:

@@ -1,5 +1,7 @@
 """The golden model of the core: what each instruction does."""
 
+import functools
+import operator
 from typing import NamedTuple
 
 import numpy as np
@@ -68,6 +70,8 @@ class Interpreter:
         except _Failure:
             # Repetitions are independent, so those that failed can be found by running each again alone.
             self._read_faults, self._since_sync = before
+            for rows, vectors, live in reversed(self._overwritten):
+                self.memory.vectors.words[rows], self.memory.live[rows] = vectors.words, live
             self._keep_last_repetition()
             alone = [
                 self._in_lock_step(Job(job.instructions[index, None], job.inputs[index, None]))
@@ -80,6 +84,7 @@ class Interpreter:
         count, length = job.instructions.shape
         self._head_starts = np.arange(count) * length  # instructions that the core runs before each
         self._scratch: dict[int, Vectors] = {}  # rows that every repetition overwrites
+        self._overwritten: list[tuple[Integers, Vectors, np.ndarray]] = []  # to undo a failed lock step
         self._replies: list[np.ndarray] = []
         self._outputs: list[Vectors] = []
         inputs = (job.inputs[:, index] for index in range(job.inputs.shape[1]))
@@ -126,6 +131,8 @@ class Interpreter:
     def _run(self, instruction: Instruction, operand: Vectors | None) -> None:
         self._check_fields(instruction)
         op, _, flags, k, a, b, c = instruction
+        if len(self._head_starts) > 1 and op in (Op.STORE, Op.DELETE):
+            self._overwritten.append((c, self.memory.vectors[c], self.memory.live[c]))
         if op == Op.SEARCH:
             self._search(instruction)
         elif op == Op.DELETE:
@@ -166,22 +173,17 @@ class Interpreter:
     def _value(self, instruction: Instruction, operand: Vectors | None) -> Vectors:
         _, source, flags, _, a, b, _ = instruction
         dim = self.machine.dim
-        if source == Source.ROW:
-            value = self._read(a)
-        elif source == Source.FOUND:
-            value = self._read(self._found.rows[:, a[0]])
+        terms = [self._register(name) for name in (Flag.V, Flag.M) if flags & name]
+        if source in (Source.ROW, Source.FOUND):
+            terms.append(self._read(a if source == Source.ROW else self._found.rows[:, a[0]]).permute(b))
         elif source == Source.ITEM:
-            value = indexed(a, dim=dim, seed=self.machine.seed)
+            terms.append(indexed(a, dim=dim, seed=self.machine.seed).permute(b))
         elif source == Source.FLIPS:
             flips = self._flips
-            value = flip_mask(flips.threshold, flips.seed, flips.site, flips.operation, a, dim)
-        else:
-            value = Vectors.zeros((1,), dim=dim)
-        value = value.permute(b)
-        for name in (Flag.V, Flag.M):
-            if flags & name:
-                value ^= self._register(name)
-        return value if operand is None else value ^ operand
+            terms.append(flip_mask(flips.threshold, flips.seed, flips.site, flips.operation, a, dim).permute(b))
+        if operand is not None:
+            terms.append(operand)
+        return functools.reduce(operator.xor, terms) if terms else Vectors.zeros((1,), dim=dim)
 
     def _read(self, rows: Integers) -> Vectors:
         _fail_if((rows == NO_MATCH) | ~self.memory.live[rows], Status.EMPTY)
@@ -223,7 +225,8 @@ class Interpreter:
         if flags & Flag.FINAL:
             values, weights = zip(*self._bundle, strict=True)
             inputs, by_input = stack(values), np.stack(np.broadcast_arrays(*weights))
-            inputs ^= Vectors.zeros(by_input.shape[1:], dim=inputs.dim)  # as many repetitions as the weights
+            if by_input.shape[1] > inputs.shape[1]:  # the same vectors, weighted differently in each repetition
+                inputs = inputs[:, np.zeros(by_input.shape[1], int)]
             self._registers[Flag.V], self._registers[Flag.M] = majority(inputs, by_input, Ties(instruction.k))
             self._bundle = []
 
@@ -233,6 +236,8 @@ class Interpreter:
         if flags & Flag.M:
             query = Ternary(self._register(Flag.V), self._register(Flag.M))
         rows, radius = range(int(a[0]), stop), min(int(c[0]), self.machine.dim)
+        # A scratch row differs between repetitions, so a search of one cannot run in lock step.
+        _fail_if(len(self._head_starts) > 1 and any(row in rows for row in self._scratch), Status.ILLEGAL)
         if self._read_faults.threshold:
             matches = self._faulty_search(query, k, radius, rows)
         else:
@@ -249,7 +254,7 @@ class Interpreter:
         live = np.flatnonzero(self.memory.live[rows.start : rows.stop]) + rows.start
         table = np.zeros((len(self._head_starts), len(live)), np.int64)
         for place, row in enumerate(live):
-            table[:, place] = hamming(query, self.memory.vectors[row] ^ self._read_flips(row)[:, 0])
+            table[:, place] = hamming(query, self.memory.vectors[row] ^ self._read_flips(np.array([row]))[:, 0])
         return rank(Matches(live, table), k, radius)
 
 

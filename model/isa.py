@@ -100,6 +100,10 @@ class Machine:
         """The most that the magnitudes of one bundle's weights may add up to."""
         return (1 << self.counter_bits) - 1
 
+    def require_injector(self) -> None:
+        if not self.faults:
+            raise InputError("this core has no fault injector: build it with faults=True")
+
 
 class Job(NamedTuple):
     """What the host sends: repetitions of one program, each with its own input vectors.

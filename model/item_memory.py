@@ -47,6 +47,8 @@ class ItemMemory:
     def write(self, rows: ArrayLike, vectors: Vectors) -> None:
         common_dim((self.vectors, vectors))
         addresses = self._addresses(rows)
+        if vectors.shape not in (addresses.shape, (), (1,)):
+            raise InputError(f"vectors of shape {vectors.shape} cannot go to rows of shape {addresses.shape}")
         self.vectors.words[addresses] = vectors.words
         self.live[addresses] = True
 
@@ -99,12 +101,12 @@ class ItemMemory:
     def _span(self, rows: range | None) -> slice:
         if rows is None:
             return slice(0, len(self.live))
-        if rows.step != 1 or not 0 <= rows.start <= rows.stop <= len(self.live):
-            raise InputError(f"rows must be consecutive and within range({len(self.live)}), not {rows}")
+        if not isinstance(rows, range) or rows.step != 1 or not 0 <= rows.start <= rows.stop <= len(self.live):
+            raise InputError(f"rows must be a consecutive range within range({len(self.live)}), not {rows}")
         return slice(rows.start, rows.stop)
 
     def _addresses(self, rows: ArrayLike) -> Integers:
-        addresses = np.asarray(rows)
+        addresses = np.asarray(rows, None if np.size(rows) else np.int64)
         if addresses.dtype.kind not in "iu" or ((addresses < 0) | (addresses >= len(self.live))).any():
             raise InputError(f"a row must be a whole number from 0 to {len(self.live) - 1:,}")
         return addresses

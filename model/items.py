@@ -6,11 +6,20 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hyperloom.model.errors import InputError
-from hyperloom.model.mixing import as_u32, cache_sized, derive_keys, random_halves
+from hyperloom.model.errors import InputError, require_range
+from hyperloom.model.mixing import MAX_U32, as_u32, cache_sized, derive_keys, random_halves
 from hyperloom.model.vectors import DEFAULT_DIM, Vectors, require_dim, word_count
 
 ITEM_DOMAIN = 0xFF  # no fault site has this number, so items and faults never share random bits
+
+
+def as_names(names: str | Iterable[str]) -> list[str]:
+    """One name or several, as a list. A number is refused, as 7 could be spelled in many ways."""
+    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    for name in listed:
+        if not isinstance(name, str):
+            raise InputError(f"a name must be text, not {name!r}")
+    return listed
 
 
 def named(names: str | Iterable[str], *, namespace: str = "", dim: int = DEFAULT_DIM, seed: int = 0) -> Vectors:
@@ -25,12 +34,8 @@ def named(names: str | Iterable[str], *, namespace: str = "", dim: int = DEFAULT
     space = namespace.encode()
     prefix = as_u32("seed", [seed, len(space)]).astype("<u4").tobytes() + space
     size = 8 * word_count(dim)
-    digests = bytearray()
-    for name in names:
-        if not isinstance(name, str):
-            raise InputError(f"a name must be text, not {name!r}")
-        digests += hashlib.shake_128(prefix + name.encode(errors="surrogatepass")).digest(size)
-    return Vectors.truncated(np.frombuffer(digests, np.uint64).reshape(-1, size // 8), dim)
+    digests = [hashlib.shake_128(prefix + name.encode(errors="surrogatepass")).digest(size) for name in as_names(names)]
+    return Vectors.truncated(np.frombuffer(bytearray().join(digests), np.uint64).reshape(-1, size // 8), dim)
 
 
 def indexed(indices: ArrayLike, *, dim: int = DEFAULT_DIM, seed: int = 0) -> Vectors:
@@ -47,4 +52,5 @@ def indexed(indices: ArrayLike, *, dim: int = DEFAULT_DIM, seed: int = 0) -> Vec
 
 def random(count: int, *, dim: int = DEFAULT_DIM, seed: int = 0) -> Vectors:
     """`count` independent random vectors: the first indexed items of `seed`."""
-    return indexed(np.arange(as_u32("count", count)), dim=dim, seed=seed)
+    require_range("count", count, 0, MAX_U32)
+    return indexed(np.arange(count), dim=dim, seed=seed)

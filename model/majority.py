@@ -23,7 +23,7 @@ class Ties(IntEnum):
     def parse(cls, name: "str | Ties") -> "Ties":
         if isinstance(name, Ties):
             return name
-        if name.upper() not in cls.__members__:
+        if str(name).upper() not in cls.__members__:
             raise InputError(f"ties must be parity, zero or one, not {name!r}")
         return cls[name.upper()]
 
@@ -105,11 +105,11 @@ def _compress(column: Words) -> tuple[Words, list[Words]]:
         column = rest
     if len(column) == 2:
         carries.append(column[:1] & column[1:])
-    return np.bitwise_xor.reduce(column, axis=0), carries
+    return np.asarray(np.bitwise_xor.reduce(column, axis=0), np.uint64), carries
 
 
 def _neighbours(words: Words, dim: int) -> Words:
-    swapped = ((words & EVEN_BITS) << np.uint64(1)) | ((words >> np.uint64(1)) & EVEN_BITS)
+    swapped: Words = ((words & EVEN_BITS) << np.uint64(1)) | ((words >> np.uint64(1)) & EVEN_BITS)
     if dim % 2:
         before = (words[..., (dim - 2) // 64] >> np.uint64((dim - 2) % 64)) & np.uint64(1)
         place = np.uint64((dim - 1) % 64)

@@ -13,9 +13,9 @@ from hyperloom.model.ternary import Operand, Ternary
 from hyperloom.model.vectors import Vectors, stack
 
 
-def bind(first: Operand, *others: Operand) -> Operand:
+def bind(first: Operand, second: Operand, *others: Operand) -> Operand:
     """XOR, also written `a ^ b`. The result is unlike any of its inputs."""
-    return functools.reduce(operator.xor, others, first)
+    return functools.reduce(operator.xor, others, first ^ second)
 
 
 def unbind(bound: Operand, key: Operand) -> Operand:

@@ -6,8 +6,9 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from hyperloom.model.backend import Backend
-from hyperloom.model.expressions import Cue
+from hyperloom.model.expressions import Cue, Expression
 from hyperloom.model.ranking import NO_MATCH, Matches, merge
+from hyperloom.model.ternary import Ternary
 from hyperloom.model.vectors import Vectors
 
 Step = TypeVar("Step")
@@ -34,6 +35,8 @@ def paged_search(
     description: str = "searching",
 ) -> Matches:
     """Load `vectors` into the free rows a page at a time and search each, as if all of them had fitted."""
+    if isinstance(query.sign if isinstance(query, Ternary) else query, Expression):
+        query = backend.run(query)  # type: ignore[arg-type]  # once, while there are rows to spare for it
     page = max(len(backend.free_rows), 1)
     found: list[Matches] = []
     for start in progress(range(0, max(len(vectors), 1), page), description):

@@ -51,10 +51,10 @@ class Program:
             instructions = np.tile(template, (part.stop - start, 1))
             for index, name, values in self._varying:
                 instructions[name][:, index] = values[part]
-            inputs = Vectors.zeros((len(instructions), len(self._inputs)), dim=self.dim)
+            inputs = np.empty((len(self._inputs), len(instructions), word_count(self.dim)), np.uint64)
             for index, words in enumerate(self._inputs):
-                inputs.words[:, index] = words[part]
-            yield Job(instructions, inputs)
+                inputs[index] = words[part]
+            yield Job(instructions, Vectors(inputs.swapaxes(0, 1), self.dim))
 
     def __len__(self) -> int:
         return len(self._instructions)

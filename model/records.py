@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -15,7 +16,7 @@ from hyperloom.model.errors import InputError
 from hyperloom.model.expressions import Expression, load
 from hyperloom.model.faults import Faults
 from hyperloom.model.isa import MAX_MEMORY_BITS, Machine
-from hyperloom.model.items import named
+from hyperloom.model.items import as_names, named
 from hyperloom.model.operations import bundle
 from hyperloom.model.paging import Progress, paged_search, quietly
 from hyperloom.model.ranking import ALL, NO_MATCH, Matches
@@ -23,7 +24,7 @@ from hyperloom.model.vectors import DEFAULT_DIM, MAX_DIM, Vectors, stack
 
 RISK = 1e-5  # bounds the chance that any row of one column is matched or recalled wrongly
 MAX_STORE_BITS = 1 << 34
-CELL_BITS_AT_ONCE = 1 << 26
+CELL_BITS_AT_ONCE = 1 << 25
 
 Cells = Sequence[Sequence[str]]
 Condition = tuple[str, "str | Sequence[str]"]  # a field, and its value or the values that it may have
@@ -42,6 +43,12 @@ def record(cells: Mapping[str, str], *, dim: int = DEFAULT_DIM, seed: int = 0) -
     return bundle(field_items(cells, dim=dim, seed=seed) ^ value_items(cells.values(), dim=dim, seed=seed))
 
 
+def _separation(rows: int) -> float:
+    """How many standard deviations of chance the signal must span to stay within RISK."""
+    # At worst, every row's value must beat every other row's.
+    return math.sqrt(2) * deviations(RISK / rows**2)
+
+
 class RecordStore(ABC):
     """A table held as hypervectors, with a fraction `ber` of the stored bits flipped once.
 
@@ -58,7 +65,7 @@ class RecordStore(ABC):
         ber: float = 0.0,
         progress: Progress = quietly,
     ) -> None:
-        if not rows or not fields or len(set(fields)) != len(fields):
+        if not len(rows) or not len(fields) or len(set(fields)) != len(fields):
             raise InputError("a store needs at least one row, and fields with distinct names")
         for number, row in enumerate(rows, 1):
             if len(row) != len(fields):
@@ -81,7 +88,7 @@ class RecordStore(ABC):
         table = f"{rows:,} rows of {columns:,} columns" + (f" at a bit-error rate of {ber:g}" if ber else "")
         if ber == 0.5:
             raise InputError("at a bit-error rate of 0.5 nothing stored survives, whatever the dim")
-        needed = math.ceil((cls.separation(rows) / (cls.signal(rows, columns) * (1 - 2 * ber))) ** 2)
+        needed = math.ceil((_separation(rows) / (cls.signal(rows, columns) * (1 - 2 * ber))) ** 2)
         if needed > MAX_DIM:
             advice = "; the rows store needs far fewer" if cls is SuperposedStore else ""
             raise InputError(f"{table} need a dim of {needed:,}, past the limit of {MAX_DIM:,}{advice}")
@@ -102,11 +109,6 @@ class RecordStore(ABC):
 
     @staticmethod
     @abstractmethod
-    def separation(rows: int) -> float:
-        """How many standard deviations of chance the signal must span to stay within RISK."""
-
-    @staticmethod
-    @abstractmethod
     def largest_bundle(rows: int, columns: int) -> int: ...
 
     @abstractmethod
@@ -119,17 +121,17 @@ class RecordStore(ABC):
     def query(self, where: Mapping[str, str | Sequence[str]] | Iterable[Condition], get: str) -> list[str]:
         """The `get` cell of every row that meets all the conditions, in table order."""
         pairs = where.items() if isinstance(where, Mapping) else where
-        conditions = [(name, [value] if isinstance(value, str) else list(value)) for name, value in pairs]
+        conditions = [(name, as_names(value)) for name, value in pairs]
         for name in [*(name for name, _ in conditions), get]:
             if name not in self.fields:
                 raise InputError(f"there is no field {name!r}; the fields are {', '.join(self.fields)}")
-        return self._recall(self._select(conditions), get, self._values[get])
+        return self._recall(self._select(conditions), get)
 
-    def _recall(self, records: Vectors, field: str, values: list[str]) -> list[str]:
-        """For each record, which of `values` is nearest once `field` is unbound."""
+    def _recall(self, records: Vectors, field: str) -> list[str]:
+        """For each record, which of the field's values is nearest once the field is unbound."""
         if not len(records):
             return []
-        unbound = load(records) ^ self._field_items[field]
+        values, unbound = self._values[field], load(records) ^ self._field_items[field]
         nearest = self._search(self._value_items(values), unbound, 1, None, f"recalling {field}")
         return [values[row] for row in nearest.rows[:, 0]]
 
@@ -173,11 +175,6 @@ class RowStore(RecordStore):
         return member_cosine(columns)
 
     @staticmethod
-    def separation(rows: int) -> float:
-        # At worst, every row's value must beat every other row's.
-        return math.sqrt(2) * deviations(RISK / rows**2)
-
-    @staticmethod
     def largest_bundle(rows: int, columns: int) -> int:
         return columns
 
@@ -199,7 +196,7 @@ class RowStore(RecordStore):
         rows, distances = self._search(records, self._pairs(field, values), ALL, loose, f"matching {field}")
         certain = np.unique(rows[(rows != NO_MATCH) & (distances <= sure)])
         doubtful = np.setdiff1d(rows[rows != NO_MATCH], certain)
-        recalled = self._recall(records[doubtful], field, self._values[field])
+        recalled = self._recall(records[doubtful], field)
         return np.union1d(certain, doubtful[[value in values for value in recalled]])
 
 
@@ -230,11 +227,6 @@ class SuperposedStore(RecordStore):
         return member_cosine(rows) * member_cosine(columns)
 
     @staticmethod
-    def separation(rows: int) -> float:
-        # Conditions are judged halfway between chance and the signal.
-        return max(2 * deviations(RISK / rows), RowStore.separation(rows))
-
-    @staticmethod
     def largest_bundle(rows: int, columns: int) -> int:
         return max(rows, columns)
 
@@ -250,7 +242,8 @@ class SuperposedStore(RecordStore):
 
     def _tags(self, keys: list[str]) -> Expression:
         # Each record contains its key's pair, so without the permutation the two would cancel.
-        return self._pairs(self.key, keys).permute()
+        # A shift of 1 would still cancel it in the record's ties, which are settled by the neighbouring bit.
+        return self._pairs(self.key, keys).permute(2)
 
     def _select(self, conditions: list[tuple[str, list[str]]]) -> Vectors:
         keys = next((values for field, values in conditions if field == self.key), None)
@@ -260,11 +253,13 @@ class SuperposedStore(RecordStore):
                 "choose another key, or use the rows store"
             )
         order = {key: place for place, key in enumerate(self._values[self.key])}
-        records = self.backend.run(self._tags(sorted(set(keys), key=lambda key: order.get(key, -1))) ^ self.vectors)
-        halfway = int(self._dim * (1 - self._cosine / 2) / 2)
+        keys = sorted(set(keys), key=lambda key: order.get(key, -1))
+        records = self.backend.run(self._tags(keys) ^ self.vectors)
+        # A key that was never stored leaves only noise, which cannot decode to that key.
+        records = records[np.flatnonzero(list(map(operator.eq, keys, self._recall(records, self.key))))]
         for field, values in conditions:
-            rows = self._search(records, self._pairs(field, values), ALL, halfway, f"matching {field}").rows
-            records = records[np.unique(rows[rows != NO_MATCH])]
+            if field != self.key or not set(keys) <= set(values):
+                records = records[np.flatnonzero([value in values for value in self._recall(records, field)])]
         return records
 
 

@@ -1,10 +1,12 @@
 """Order, encoded by permutation. The oldest symbol is rotated most and the newest not at all."""
 
+import functools
+import operator
 from collections.abc import Iterable
 from typing import Any
 
 from hyperloom.model.errors import InputError, require_range
-from hyperloom.model.operations import bind, bundle
+from hyperloom.model.operations import bundle
 from hyperloom.model.ternary import Operand
 from hyperloom.model.vectors import MAX_DIM, Vectors
 
@@ -23,8 +25,13 @@ def ngrams(symbols: Iterable[Operand], n: int = 3) -> Operand:
         raise InputError(f"{len(run)} symbols are too few for one {n}-gram")
     if isinstance(run, Vectors):
         # Every window at once.
-        return bundle(bind(*_aged([run[start : start + count] for start in range(n)])))  # type: ignore[return-value]
-    return bundle(bind(*_aged(run[start : start + n])) for start in range(count))
+        return bundle(gram([run[start : start + count] for start in range(n)]))  # type: ignore[return-value]
+    return bundle(gram(run[start : start + n]) for start in range(count))
+
+
+def gram(symbols: list[Operand]) -> Operand:
+    """A run of symbols, bound in order."""
+    return functools.reduce(operator.xor, _aged(symbols))
 
 
 def _aged(symbols: list[Operand]) -> list[Operand]:

@@ -37,10 +37,10 @@ def distances(queries: Query, rows: Vectors) -> Integers:
     if not (len(left) and len(right)):
         return np.zeros(queries.shape + rows.shape, np.int64)
     if len(left) >= WORTH_PACKING:
-        table = numkong.hammings_packed(left, numkong.hammings_pack(right, dtype="uint1"))
+        table = np.asarray(numkong.hammings_packed(left, numkong.hammings_pack(right, dtype="uint1")))
     else:
-        table = numkong.cdist(left, right, metric="hamming", dtype="uint1")
-    return np.asarray(table).astype(np.int64).reshape(queries.shape + rows.shape)
+        table = np.asarray(numkong.cdist(left, right, metric="hamming", dtype="uint1"))
+    return table.astype(np.int64).reshape(queries.shape + rows.shape)
 
 
 def _signs(vectors: Query) -> Vectors:

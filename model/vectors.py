@@ -65,6 +65,8 @@ class Vectors:
         """Take the first `dim` bits along the last axis, least significant bit first."""
         words = cls.zeros(packed.shape[:-1], dim=dim).words
         used = -(-dim // 8)
+        if packed.shape[-1] < used:
+            raise InputError(f"{dim:,} bits need {used:,} bytes, not {packed.shape[-1]:,}")
         words.view(np.uint8)[..., :used] = packed[..., :used]
         return cls.truncated(words, dim)
 

@@ -41,6 +41,6 @@ def _vectors(traffic: Traffic) -> dict[str, str]:
         beats, gates = traffic.beats[name], traffic.gates[name]
         files[name] = "".join(f"{beat:0{-(-port.layout.size // 4)}x}\n" for beat in beats)
         if gates:
-            waits = {place: list(traffic.ports).index(gate.port) << 32 | gate.count for place, gate in gates.items()}
+            waits = {place: list(traffic.ports).index(gate.port) << 32 | gate.beats for place, gate in gates.items()}
             files[f"{name}.order"] = "".join(f"{waits.get(place, 0):09x}\n" for place in range(len(beats)))
     return files

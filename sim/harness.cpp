@@ -68,7 +68,7 @@ EXPORT Design *create() {
 
 EXPORT void destroy(Design *top) { delete top; }
 
-// Returns early when an output buffer is full, or when all input has been taken and an output gives a tlast.
+// Returns early when an output buffer is full, as the last input is taken, and from then on at each tlast out.
 EXPORT bool advance(Design *design, Buffer *buffers, Clock *clock, uint64_t cycles) {
   Design &top = *design;
   const Stream streams[] = {
@@ -85,7 +85,7 @@ EXPORT bool advance(Design *design, Buffer *buffers, Clock *clock, uint64_t cycl
       const Stream &stream = streams[port];
       const bool moved = stream.transfer(buffers[port]), full = buffers[port].position == buffers[port].size;
       if (moved) clock->idle = 0;
-      if (stream.is_input) all_taken &= full;
+      if (stream.is_input) all_taken &= full, ended |= moved;
       else pause |= full, ended |= moved && *stream.last;
     }
     pause |= all_taken && ended;

@@ -26,7 +26,7 @@ class Stalls:
     """When a port is willing. Its mood changes now and then, to give both long stalls and full-rate bursts."""
 
     def __init__(self, rng: random.Random | None) -> None:
-        self._rng, self._chance = rng, 1.0
+        self._rng, self._chance = rng, 0.6  # so that even the shortest run has stalls
         self.waits_for_valid = False
 
     def willing(self) -> bool:
@@ -56,7 +56,7 @@ class Stream:
             self.ready.value = self._active
         elif not self._waiting:
             gate = self._traffic.gates[self.port.name].get(self.position)
-            due = self.position < len(self.beats) and (gate is None or positions[gate.port] >= gate.count)
+            due = self.position < len(self.beats) and (gate is None or positions[gate.port] >= gate.beats)
             self.valid.value = self._active = self.stalls.willing() and due
             noise = self._traffic.rng.getrandbits
             beat = self.beats[self.position] if self._active else noise(self.port.layout.size)

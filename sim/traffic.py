@@ -12,10 +12,10 @@ from hyperloom.model import Vectors, indexed
 
 
 class Gate(NamedTuple):
-    """Hold a beat back until `port` has transferred `count` beats."""
+    """Hold a beat back until `port` has moved this many beats."""
 
     port: str
-    count: int
+    beats: int
 
 
 class Traffic:

@@ -10,8 +10,6 @@ from pathlib import Path
 from subprocess import CalledProcessError
 from typing import Any
 
-from cocotb_tools.runner import get_runner
-
 from hyperloom.hw import Config
 from hyperloom.model import InputError
 from hyperloom.sim.generation import generate
@@ -90,6 +88,8 @@ class _Run:
         return Verdict(name=self._top, seed=None, failure=failure)
 
     def _cocotb(self, seed: int, *, waves: bool) -> Verdict:
+        from cocotb_tools.runner import get_runner  # late, as it would double every command's start-up time
+
         outcome, transcript = self._work / "outcome.json", self._work / "log.txt"
         outcome.unlink(missing_ok=True)
         shared: dict[str, Any] = {"hdl_toplevel": self._top, "build_dir": self._work, "log_file": transcript}

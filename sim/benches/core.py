@@ -105,7 +105,7 @@ class _Bench:
         op, row = self.rng.choice([Op.LOAD, Op.MASK, Op.STORE, Op.EMIT, Op.EMIT]), self.rng.choice(self.rows)
         self.issue(op, **self.operand(*((Source.NONE, Source.ITEM) if op == Op.STORE else ())), c=row)
         if op != Op.EMIT:
-            shown = {
+            shown: dict[Op, dict[str, int]] = {
                 Op.LOAD: {"flags": Flag.V},
                 Op.MASK: {"flags": Flag.M},
                 Op.STORE: {"source": Source.ROW, "a": row},

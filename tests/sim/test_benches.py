@@ -1,0 +1,99 @@
+import random
+
+import pytest
+
+from hyperloom.hw import (
+    DESIGNS,
+    BundleConfig,
+    CoreConfig,
+    FaultInjectorConfig,
+    ItemGeneratorConfig,
+    ItemMemoryConfig,
+    PermuteConfig,
+    SimilarityConfig,
+)
+from hyperloom.model.isa import Op, Source, Status
+from hyperloom.sim import verify
+from hyperloom.sim.benches import make_traffic
+
+AWKWARD_SIZES = [(64, 64), (11, 32), (1000, 64)]  # D = W, D < W, and W not dividing D
+VARIANTS = [
+    PermuteConfig(dim=1000, width=64, shift=-333),
+    PermuteConfig(dim=100, width=8, shift=16),
+    PermuteConfig(dim=33, width=16, shift=31),
+    PermuteConfig(dim=64, width=16, shift=64),
+    BundleConfig(dim=33, width=16, counter_bits=3, ternary=True),  # the last bit's neighbour is a beat earlier
+    BundleConfig(dim=77, width=8, inputs=4, ties="one"),
+    BundleConfig(dim=30, width=16, inputs=2, ties="zero"),
+    BundleConfig(dim=8, width=8, inputs=1),
+    pytest.param(SimilarityConfig(dim=2048, width=2048), marks=pytest.mark.long),
+    pytest.param(SimilarityConfig(dim=2100, width=1024), marks=pytest.mark.long),
+    SimilarityConfig(dim=256, width=8),
+    SimilarityConfig(),
+    ItemGeneratorConfig(dim=100, width=8, seed=2**32 - 1),
+    FaultInjectorConfig(dim=100, width=16, lanes=16, ber=0.5, seed=3),
+    FaultInjectorConfig(dim=20, width=8, lanes=2, ber=1e-6),
+    ItemMemoryConfig(dim=40, width=16, items=1, top_k=1),
+    ItemMemoryConfig(dim=8, width=8, items=21, banks=8, top_k=6),
+    ItemMemoryConfig(dim=50, width=16, items=6, banks=2, ber=0.1, seed=9),
+    CoreConfig(dim=33, width=16, items=1, top_k=1, counter_bits=2),
+    CoreConfig(dim=100, width=8, items=7, banks=4, top_k=3, counter_bits=12, seed=5),
+    CoreConfig(dim=70, width=32, items=6, banks=2, faults=True, lanes=16),
+]
+
+
+def assert_passes(config, seeds, waves):
+    verdicts = verify(config, seeds=seeds, waves=waves)
+    assert [verdict.failure for verdict in verdicts] == [None] * (len(seeds) + 1)
+    assert all(verdict.beats > 10 for verdict in verdicts[:-1])
+
+
+@pytest.mark.parametrize(
+    "config",
+    [design(dim=dim, width=width) for design in DESIGNS.values() for dim, width in AWKWARD_SIZES] + VARIANTS,
+    ids=lambda config: config.arguments,
+)
+def test_the_verilog_matches_the_model(config, tmp_path):
+    assert_passes(config, [1], tmp_path)
+
+
+def test_random_programs_reach_every_instruction_source_and_status():
+    config = CoreConfig(dim=70, width=32, items=6, faults=True)
+    traffic = make_traffic(config, random.Random(1))
+    sent, replies = (
+        [traffic.ports[port].unpack(beat) for beat in traffic.beats[port]]
+        for port in ("s_axis_program", "m_axis_reply")
+    )
+    assert {each["op"] for each in sent} > set(Op)
+    assert {each["source"] for each in sent} > set(Source)
+    assert {each["status"] for each in replies} == set(Status)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("design", DESIGNS)
+def test_the_default_design_matches_the_model(design, tmp_path):
+    assert_passes(DESIGNS[design](), [1, 2], tmp_path)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("design", DESIGNS)
+def test_a_random_configuration_matches_the_model(design, seed, tmp_path):
+    rng = random.Random(f"{design} {seed}")
+    width, items = 8 << rng.randrange(6), rng.randint(1, 40)
+    choices = {
+        "dim": max(8, rng.randint(0, 6) * width + rng.choice([0, 1, -1, rng.randrange(width)])),
+        "width": width,
+        "items": items,
+        "banks": 1 << rng.randint(0, min((items - 1).bit_length(), 3)),
+        "top_k": rng.randint(1, 9),
+        "counter_bits": rng.randint(2, 10),
+        "shift": rng.randint(-5000, 5000),
+        "seed": rng.getrandbits(32),
+        "faults": rng.random() < 0.5,
+        "lanes": max(2, width >> rng.randint(1, 3)),
+        "ternary": rng.random() < 0.5,
+        "ties": rng.choice(["parity", "parity", "zero", "one"]),
+    }
+    known = DESIGNS[design]().options
+    assert_passes(DESIGNS[design](**{name: choices[name] for name in known if name in choices}), [seed], tmp_path)

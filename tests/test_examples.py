@@ -1,0 +1,37 @@
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+EXPECTED = {
+    "records": [
+        "Students: ['Rishi', 'Emily']",
+        "Students in the UK: ['Emily']",
+        "Students in the USA: []",
+        "Chandler's occupation: ['Transponster']",
+    ],
+    "analogy": ["The dollar of Mexico is peso", "The Washington of Mexico is Mexico City"],
+    "sequence": ["the quick brown fox jumps over the lazy dog"],
+    "resonator": ["green star west"],
+}
+
+
+@pytest.mark.parametrize("backend", ["model", "rtl"])
+@pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.stem)
+def test_an_example_prints_its_answer(example, backend, monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", [str(example), backend])
+    runpy.run_path(str(example))
+    assert capsys.readouterr().out.splitlines() == EXPECTED[example.stem]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/records.md", "docs/blocks.md"])
+def test_the_python_in_a_page_prints_what_its_comments_say(page, tmp_path, monkeypatch, capsys):
+    code = "".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S))
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
+    exec(code, {})
+    promised = re.findall(r"^ *print\(.*\)  # (.*)$", code, re.M)
+    assert promised
+    assert capsys.readouterr().out.splitlines() == promised
