@@ -2,19 +2,28 @@
 
 from argparse import Namespace
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
-from hyperloom.cli.arguments import given
+from hyperloom.cli.arguments import as_flags, given
 from hyperloom.cli.printing import print_json
-from hyperloom.hw import DESIGNS, Config
+from hyperloom.files import load_model
+from hyperloom.hw import DESIGNS, ClassifierConfig, Config
+from hyperloom.hw.classifier.pipeline import DEFAULT_CLOCK
 from hyperloom.model import InputError
 from hyperloom.sim import generate
 
 
+def design_options(args: Namespace) -> dict[str, Any]:
+    return given(args) | given(args, "rate", "clock")
+
+
 def options_of(design: str) -> list[str]:
-    if design not in DESIGNS:
-        raise InputError(f"there is no design {design!r}; the designs are {', '.join(DESIGNS)}")
-    return [field.name for field in fields(DESIGNS[design])]
+    if design in DESIGNS:
+        return [field.name for field in fields(DESIGNS[design])]
+    if not (design.endswith(".npz") or Path(design).is_file()):
+        raise InputError(f"there is no design {design!r}; give a model file or one of {', '.join(DESIGNS)}")
+    return [field.name for field in fields(ClassifierConfig) if field.name not in ("model", "dim")] + ["rate", "clock"]
 
 
 def configure(design: str, options: dict[str, Any]) -> Config:
@@ -22,19 +31,43 @@ def configure(design: str, options: dict[str, Any]) -> Config:
     known = options_of(design)
     if unknown := [name for name in options if name not in [*known, "seed"]]:
         raise InputError(f"{design} has no option {as_flags(unknown)}; it takes {as_flags(known)}")
-    return DESIGNS[design](**{name: value for name, value in options.items() if name in known})
+    options = {name: value for name, value in options.items() if name in known}
+    if design in DESIGNS:
+        return DESIGNS[design](**options)
+    clock = _hertz(options.pop("clock", None))
+    if "rate" not in options:
+        return ClassifierConfig(model=load_model(design), **options)
+    if "width" in options:
+        raise InputError("--rate sets the width, so give only one of --rate and --width")
+    return ClassifierConfig.for_rate(load_model(design), clock=clock, **options)
 
 
-def as_flags(names: list[str]) -> str:
-    return ", ".join(f"--{name.replace('_', '-')}" for name in names)
+def _hertz(megahertz: float | None) -> float:
+    if megahertz is not None and not 0 < megahertz <= 10_000:
+        raise InputError(f"--clock is in MHz, and must be above 0 and at most 10,000, not {megahertz:g}")
+    return DEFAULT_CLOCK if megahertz is None else 1e6 * megahertz
 
 
 def run(args: Namespace) -> bool:
-    config = configure(args.design, given(args))
-    files = generate(config, args.output, name=args.name)
+    config = configure(args.design, design_options(args))
+    files, clock = generate(config, args.output, name=args.name), _hertz(args.clock)
+    speed = (
+        {"samples_per_second": config.rate(clock), "clock_mhz": clock / 1e6}
+        if isinstance(config, ClassifierConfig)
+        else {}
+    )
     if args.json:
-        print_json(design=config.design, top=files[0].stem, options=config.options, cycles=config.cycles, files=files)
-    else:
-        verilog, testbench, page, *_ = files
-        print(f"Verilog:    {verilog}\nTestbench:  {testbench}\nPorts:      {page}")
+        about = {"design": config.design, "top": files[0].stem, "options": config.options, "cycles": config.cycles}
+        print_json(**about, **speed, files=files)
+        return True
+    verilog, testbench, page, *_ = files
+    print(f"Verilog:    {verilog}\nTestbench:  {testbench}\nPorts:      {page}")
+    if isinstance(config, ClassifierConfig):
+        layout, inputs = config.layout, verilog.with_suffix(".inputs.json")
+        is_raw = layout.scaling or layout.encoder in ("ngram", "precoded")
+        print(f"Labels:     {inputs}" if is_raw else f"Quantiser:  {inputs}, which you must apply to the features")
+        print(
+            f"Speed:      {layout.cycles():,} cycles a sample at width {config.width}, "
+            f"so {config.rate(clock):,.0f} samples a second at {clock / 1e6:g} MHz"
+        )
     return True

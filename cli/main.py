@@ -28,6 +28,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (HyperloomError, OSError) as error:
         print(f"hyperloom: error: {error}", file=sys.stderr)
         return BAD_INPUT
+    except MemoryError as error:
+        print(f"hyperloom: error: out of memory. {error}", file=sys.stderr)
+        return BAD_INPUT
     except KeyboardInterrupt:
         print("hyperloom: interrupted", file=sys.stderr)
         return INTERRUPTED

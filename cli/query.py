@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 
-from hyperloom.cli.arguments import given
+from hyperloom.cli.arguments import LAYOUT, given
 from hyperloom.cli.printing import print_json, progress
 from hyperloom.files import read_table
 from hyperloom.files.spellings import near_misses
@@ -13,7 +13,7 @@ from hyperloom.sim import RtlBackend, open_backend
 
 
 def run(args: Namespace) -> bool:
-    table = read_table(args.table, **given(args, "encoding", "delimiter", "sheet", "header"))
+    table = read_table(args.table, **given(args, *LAYOUT))
     conditions, wanted = [table.where(*condition) for condition in args.where], table.field(args.get)
     options = given(args, "ber")
     if args.key is not None:

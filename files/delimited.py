@@ -16,7 +16,7 @@ _COMMA_OUTSIDE_NUMBER_OR_PROSE = re.compile(r"(?<!\d),(?! )|,(?![\d ])")
 
 
 def read_delimited(data: bytes, encoding: str, delimiter: str | None) -> Grid:
-    text = _decode(data, encoding)
+    text = decode(data, encoding)
     if hint := _EXCEL_HINT.match(text):
         text = text[hint.end() :]  # its line end stays, so that line numbers hold
         delimiter = delimiter or hint[1]
@@ -29,7 +29,7 @@ def read_delimited(data: bytes, encoding: str, delimiter: str | None) -> Grid:
     return _parse(text, delimiter)
 
 
-def _decode(data: bytes, encoding: str) -> str:
+def decode(data: bytes, encoding: str) -> str:
     """The text, with every kind of line end as a line feed."""
     advice = "name its encoding with --encoding, such as cp1252 or utf-16, unless it is a binary file"
     try:

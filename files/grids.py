@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from hyperloom.model.errors import InputError
 
-MAX_BYTES = 500_000_000
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 20_000
 MAX_CELLS = 100_000_000

@@ -13,7 +13,7 @@ from hyperloom.model.errors import InputError
 _SAMPLE_ROWS = 100
 _NUMBER = re.compile(r"[-+]?[$€£]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)? ?[%€]?")
 _YEAR = re.compile(r"(?:19|20)\d\d")
-_MISSING = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
+MISSING = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 
 
 def find_header(grid: Grid, number: int | None) -> int | None:
@@ -76,7 +76,7 @@ def _count_titles(grid: Grid) -> int:
 
 
 def _kind(cell: str) -> str | None:
-    if cell.lower() in _MISSING:
+    if cell.lower() in MISSING:
         return None
     return "number" if _NUMBER.fullmatch(cell) else "date" if readings(cell) else "word"
 

@@ -7,8 +7,9 @@ from pathlib import Path
 from statistics import mode
 
 from hyperloom.files.delimited import read_delimited
-from hyperloom.files.grids import MAX_BYTES, MAX_CELLS, Grid, require_at_most
+from hyperloom.files.grids import MAX_CELLS, Grid, require_at_most
 from hyperloom.files.headers import field_names, find_header
+from hyperloom.files.opening import naming, read_bytes
 from hyperloom.files.spellings import fold, spellings
 from hyperloom.model.errors import InputError
 
@@ -23,6 +24,10 @@ class Table:
 
     fields: tuple[str, ...]
     rows: list[tuple[str, ...]]
+
+    @property
+    def has_header(self) -> bool:
+        return not all(field.isdecimal() for field in self.fields) or self.fields[0] != "1"
 
     def field(self, name: str) -> str:
         """The table's own spelling of the field that the user typed as `name`."""
@@ -67,15 +72,11 @@ def read_table(
 
     `header` is the header's line or row, counted from 1, or 0 if there is none.
     """
-    try:
+    with naming(path):
         grid = _read_grid(Path(path), encoding, delimiter, sheet)
         if not grid.rows:
             raise InputError("the table is empty")
         return _table(grid, find_header(grid, header))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}") from None
 
 
 def _listed(fields: list[str]) -> str:
@@ -84,10 +85,7 @@ def _listed(fields: list[str]) -> str:
 
 
 def _read_grid(path: Path, encoding: str, delimiter: str | None, sheet: str | None) -> Grid:
-    require_at_most(MAX_BYTES, path.stat().st_size, "bytes")
-    with path.open("rb") as file:
-        data = file.read(MAX_BYTES + 1)
-    require_at_most(MAX_BYTES, len(data), "bytes")  # a pipe has no size until it is read
+    data = read_bytes(path)
     if not data:
         raise InputError("the file is empty")
 

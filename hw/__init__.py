@@ -1,7 +1,8 @@
-"""Amaranth designs: the streaming blocks and the core, each built from its configuration."""
+"""Amaranth designs: the streaming blocks, the core and classifiers, each built from its configuration."""
 
 from hyperloom.hw.bind import BindConfig
 from hyperloom.hw.bundle import BundleConfig
+from hyperloom.hw.classifier.pipeline import ClassifierConfig
 from hyperloom.hw.config import Config
 from hyperloom.hw.core import CoreConfig
 from hyperloom.hw.fault_injector import FaultInjectorConfig
@@ -15,6 +16,7 @@ __all__ = [
     "DESIGNS",
     "BindConfig",
     "BundleConfig",
+    "ClassifierConfig",
     "Config",
     "CoreConfig",
     "FaultInjectorConfig",

@@ -32,17 +32,26 @@ class Config(ABC):
         require_power_of_two("width", self.width, 8, MAX_WIDTH)
 
     @property
+    def beat_bits(self) -> int:
+        return self.width
+
+    @property
     def beats(self) -> int:
-        return -(-self.dim // self.width)
+        return -(-self.dim // self.beat_bits)
 
     @property
     def tail(self) -> int:
         """How many bits of a vector's last beat are not padding."""
-        return self.dim - (self.beats - 1) * self.width
+        return self.dim - (self.beats - 1) * self.beat_bits
 
     @property
     def options(self) -> dict[str, object]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @property
+    def identity(self) -> str:
+        """Everything that the design's logic depends on."""
+        return repr(self)
 
     @property
     def arguments(self) -> str:
@@ -55,7 +64,7 @@ class Config(ABC):
 
     @property
     def data_field(self) -> Field:
-        return Field("data", self.width, "one beat of a vector")
+        return Field("data", self.beat_bits, "one beat of a vector")
 
     @property
     def signature(self) -> wiring.Signature:

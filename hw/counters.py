@@ -71,7 +71,7 @@ class Counters(wiring.Component):
         final, last, tag, n, ties = control[0], control[1], control[2], control[3:5], control[5:]
         voting = wire(m, delay_flag(m, valid, "valid", enable=room) & final, "voting")
         tied = wire(m, Mux(n[0], 0, functools.reduce(operator.and_, planes)), "tied")
-        parity = self._neighbours(m, wire(m, Mux(n[1], planes[0], ~planes[0]), "parity"), last, voting & room)
+        parity = neighbours(m, config, wire(m, Mux(n[1], planes[0], ~planes[0]), "parity"), last, voting & room)
         settled = Mux(ties == Ties.PARITY, tied & parity, Mux(ties == Ties.ONE, tied, 0))
         sign, nonzero = (clear_padding(config, word, last) for word in (~planes[-1] | settled, ~tied))
         drive(m, self.o, voting, sign=sign, nonzero=nonzero, tag=tag, last=last)
@@ -90,12 +90,13 @@ class Counters(wiring.Component):
         ram.write(m, line, behind, plane, step)
         return delay(m, ram.read(m, line, ahead, step), "counters", enable=step)
 
-    def _neighbours(self, m: Module, bits: Value, last: Value, step: Value) -> Value:
-        """Bit `i ^ 1` at position i, and bit `i - 1` at an unpaired last position."""
-        width, tail = self._config.width, self._config.tail
-        even = Const(int("01" * (width // 2), 2), width)
-        swapped = wire(m, (bits & even).shift_left(1)[:width] | (bits.shift_right(1) & even), "swapped")
-        if tail % 2 == 0:
-            return swapped
-        before = bits[tail - 2] if tail > 1 else delay(m, bits[-1], "top_parity", enable=step)
-        return Cat(swapped[: tail - 1], Mux(last, before, swapped[tail - 1]), swapped[tail:])
+
+def neighbours(m: Module, config: Config, bits: Value, last: Value, step: Value) -> Value:
+    """For the parity rule: bit `i ^ 1` at position i, and bit `i - 1` at an unpaired last position."""
+    width, tail = config.width, config.tail
+    even = Const(int("01" * (width // 2), 2), width)
+    swapped = wire(m, (bits & even).shift_left(1)[:width] | (bits.shift_right(1) & even), "swapped")
+    if tail % 2 == 0:
+        return swapped
+    before = bits[tail - 2] if tail > 1 else delay(m, bits[-1], "top_parity", enable=step)
+    return Cat(swapped[: tail - 1], Mux(last, before, swapped[tail - 1]), swapped[tail:])

@@ -103,15 +103,15 @@ class ItemMemoryConfig(RowsConfig):
 class ItemMemory(wiring.Component):
     """Write, read and query streams in; read and result streams out. Each runs at one beat a cycle."""
 
-    def __init__(self, config: ItemMemoryConfig) -> None:
-        self.config = config
+    def __init__(self, config: ItemMemoryConfig, images: ram.Images | None = None) -> None:
+        self.config, self._images = config, images
         super().__init__(config.signature)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         config = self.config
         tag = data.StructLayout({"scan": scan_layout(config), "is_read": 1})
-        m.submodules.rows = rows = Rows(config, tag)
+        m.submodules.rows = rows = Rows(config, tag, self._images)
         m.submodules.search = search = Search(config)
 
         inputs = [getattr(self, port.name) for port in config.ports if port.is_input]

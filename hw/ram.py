@@ -1,13 +1,22 @@
 """Inferred block RAM."""
 
+from collections.abc import Mapping, Sequence
+
+import numpy as np
 from amaranth import Cat, Module, Value
 from amaranth.lib.memory import Memory, ReadPort, WritePort
 
+PRESET = "preset_"  # marks the memories whose initial contents matter
 
-def memory(m: Module, name: str, width: int, depth: int) -> Memory:
-    """A memory whose words are written before they are used, and never used while they are being written."""
+Images = Mapping[str, Sequence[int]]  # the words of memories, by name
+
+
+def memory(m: Module, name: str, width: int, depth: int, images: Images | None = None) -> Memory:
+    """A memory whose words are never used while they are being written, nor before, unless it has an image."""
+    image = (images or {}).get(name, [])
     # The attribute spares Yosys the bypass logic for a read and a write of one word in one cycle.
-    m.submodules[name] = block = Memory(shape=width, depth=depth, init=[], attrs={"no_rw_check": 1})
+    block = Memory(shape=width, depth=depth, init=image, attrs={"no_rw_check": 1})
+    m.submodules[PRESET * bool(image) + name] = block
     return block
 
 
@@ -21,6 +30,12 @@ def read(m: Module, block: Memory, address: Value, enable: Value | int) -> Value
     port: ReadPort = block.read_port()
     m.d.comb += [port.addr.eq(address), port.en.eq(enable)]
     return port.data
+
+
+def words_of(bits: np.ndarray) -> list[int]:
+    """A word for each run of bits along the last axis, least significant first."""
+    packed = np.packbits(bits.reshape(-1, bits.shape[-1]), axis=1, bitorder="little")
+    return [int.from_bytes(word.tobytes(), "little") for word in packed]
 
 
 def word_address(beat: Value, slot: Value, slots: int) -> Value:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
@@ -12,6 +13,7 @@ from hyperloom.hw.flips import DEFAULT_LANES, SETTINGS, FlipMask, flip_cycles, r
 from hyperloom.hw.streams import delay, drive, fired, stream_of, wire
 from hyperloom.model.errors import require_range
 from hyperloom.model.isa import MAX_TOP_K, Machine, require_memory
+from hyperloom.model.vectors import Vectors
 
 MAX_BANKS = 64
 
@@ -49,16 +51,34 @@ class RowsConfig(Config):
         return cycles
 
 
+def by_beat(config: Config, bits: np.ndarray, rows: int) -> np.ndarray:
+    """A batch of unpacked vectors, padded with zeros to `rows`, of shape (beats, rows, width)."""
+    padded = np.pad(bits, ((0, rows - len(bits)), (0, config.beats * config.width - config.dim)))
+    return padded.reshape(rows, config.beats, config.width).swapaxes(0, 1)
+
+
+def row_images(config: RowsConfig, vectors: Vectors) -> dict[str, list[int]]:
+    """The memories of `Rows` when its first rows hold these vectors."""
+    rows, images = config.groups * config.banks, {}
+    words = by_beat(config, vectors.to_bools(), rows)
+    for bank in range(config.banks):
+        images[f"bank{bank}"] = ram.words_of(words[:, bank :: config.banks])
+        images[f"live{bank}"] = [int(row < len(vectors)) for row in range(bank, rows, config.banks)]
+    return images
+
+
 class Rows(wiring.Component):
     """Writes one beat of a row, or reads one beat of every row in a group, in each cycle.
 
     `words` follows `fetch` by a cycle and comes straight from the RAM, so a RAM that is read whenever `fetch`
     fires stays in step with it. A `blank` fetch gives only the flips, and its row can be any label.
     `probed` says a cycle later whether row `probe` holds something. Use nothing until `ready`.
+
+    Reset empties every row, unless there are `images`, even none: then it leaves the rows as they are.
     """
 
-    def __init__(self, config: RowsConfig, tag: object) -> None:
-        self._config = config
+    def __init__(self, config: RowsConfig, tag: object, images: ram.Images | None = None) -> None:
+        self._config, self._images = config, images
         beat, row = range(config.beats), range(config.items)
         words = data.ArrayLayout(config.width, config.banks)
         super().__init__(
@@ -80,8 +100,11 @@ class Rows(wiring.Component):
 
         # Reset cannot clear a RAM, so the flags are swept.
         sweep = Signal(range(config.groups))
-        with m.If(~self.ready):
-            m.d.sync += [sweep.eq(sweep + 1), self.ready.eq(sweep == config.groups - 1)]
+        if self._images is not None:
+            m.d.comb += self.ready.eq(1)
+        else:
+            with m.If(~self.ready):
+                m.d.sync += [sweep.eq(sweep + 1), self.ready.eq(sweep == config.groups - 1)]
         m.d.comb += self.write.ready.eq(1)
 
         reading = wire(m, fired(self.fetch), "reading")
@@ -92,10 +115,10 @@ class Rows(wiring.Component):
         probed = []
         for bank in range(config.banks):
             writing = self.write.valid & (write.row[:split] == bank)
-            words = ram.memory(m, f"bank{bank}", config.width, config.groups * config.beats)
+            words = ram.memory(m, f"bank{bank}", config.width, config.groups * config.beats, self._images)
             ram.write(m, words, write_address, write.data, writing)
             word = Mux(blank, 0, ram.read(m, words, read_address, reading & ~fetch.blank))
-            flags = ram.memory(m, f"live{bank}", 1, config.groups)
+            flags = ram.memory(m, f"live{bank}", 1, config.groups, self._images)
             flag_address = Mux(self.ready, write.row[split:], sweep)
             ram.write(m, flags, flag_address, write.live & self.ready, writing | ~self.ready)
             probed.append(ram.read(m, flags, self.probe[split:], 1))

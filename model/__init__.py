@@ -8,6 +8,11 @@ from hyperloom.model.faults import Faults, Site
 from hyperloom.model.isa import Machine
 from hyperloom.model.item_memory import ItemMemory
 from hyperloom.model.items import indexed, named, random
+from hyperloom.model.learning.adaptation import adapt
+from hyperloom.model.learning.classifier import Answers, Classifier, Outcome
+from hyperloom.model.learning.datasets import Dataset
+from hyperloom.model.learning.importing import import_vectors
+from hyperloom.model.learning.training import evaluate, train
 from hyperloom.model.operations import bind, bundle, permute, ternary_bundle, unbind
 from hyperloom.model.paging import paged_search
 from hyperloom.model.ranking import NO_MATCH, Matches
@@ -19,16 +24,21 @@ from hyperloom.model.vectors import Vectors, stack
 
 __all__ = [
     "NO_MATCH",
+    "Answers",
     "Backend",
+    "Classifier",
     "CoreError",
+    "Dataset",
     "Expression",
     "Faults",
+    "HDCClassifier",
     "HyperloomError",
     "InputError",
     "ItemMemory",
     "Machine",
     "Matches",
     "ModelBackend",
+    "Outcome",
     "RowStore",
     "Rows",
     "Search",
@@ -37,12 +47,15 @@ __all__ = [
     "Ternary",
     "Threshold",
     "Vectors",
+    "adapt",
     "bind",
     "bundle",
     "cosine",
     "distances",
+    "evaluate",
     "field_items",
     "hamming",
+    "import_vectors",
     "indexed",
     "item",
     "load",
@@ -55,6 +68,16 @@ __all__ = [
     "sequence",
     "stack",
     "ternary_bundle",
+    "train",
     "unbind",
     "value_items",
 ]
+
+
+def __getattr__(name: str) -> type:
+    # scikit-learn takes a second to import, so only those who ask for its estimator wait for it.
+    if name != "HDCClassifier":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from hyperloom.model.learning.estimator import HDCClassifier
+
+    return HDCClassifier

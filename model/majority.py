@@ -109,7 +109,7 @@ def _compress(column: Words) -> tuple[Words, list[Words]]:
 
 
 def _neighbours(words: Words, dim: int) -> Words:
-    swapped: Words = ((words & EVEN_BITS) << np.uint64(1)) | ((words >> np.uint64(1)) & EVEN_BITS)
+    swapped: Words = np.left_shift(words & EVEN_BITS, 1) | (np.right_shift(words, 1) & EVEN_BITS)
     if dim % 2:
         before = (words[..., (dim - 2) // 64] >> np.uint64((dim - 2) % 64)) & np.uint64(1)
         place = np.uint64((dim - 1) % 64)

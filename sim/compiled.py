@@ -9,11 +9,11 @@ from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from hyperloom.hw import Config, to_verilog
 from hyperloom.hw.ports import Port
-from hyperloom.model import HyperloomError
+from hyperloom.model import HyperloomError, Vectors
 from hyperloom.tools.cache import cached_file
 from hyperloom.tools.programs import cxx_compiler, cxxrtl_headers, run_program, run_yosys
 
@@ -43,6 +43,45 @@ class _Clock(ctypes.Structure):
 
 def blank_beats(port: Port, count: int) -> Beats:
     return np.zeros((count, -(-port.data_bits // 32) + 1), np.uint32)
+
+
+def beats_of(port: Port, **fields: ArrayLike) -> Beats:
+    """Beats from an array for each field: of numbers, or of rows of bytes. `last` is 1 unless it is given."""
+    arrays = {name: np.asarray(values) for name, values in fields.items()}
+    beats = blank_beats(port, max(len(array) for array in arrays.values() if array.ndim))
+    beats[:, -1] = arrays.pop("last", 1)
+    for name, array in arrays.items():
+        field = port.layout[name]
+        as_bytes = (
+            array if array.ndim == 2 else array.astype("<u8")[..., None].view(np.uint8)[..., : -(-field.width // 8)]
+        )
+        beats.view(np.uint8)[:, field.offset // 8 :][:, : as_bytes.shape[-1]] = as_bytes
+    return beats
+
+
+def field_bytes(port: Port, beats: Beats, name: str) -> NDArray[np.uint8]:
+    field = port.layout[name]
+    return beats.view(np.uint8)[:, field.offset // 8 :][:, : -(-field.width // 8)]
+
+
+def field_numbers(port: Port, beats: Beats, name: str) -> NDArray[np.int64]:
+    as_bytes = field_bytes(port, beats, name)
+    return as_bytes @ (1 << 8 * np.arange(as_bytes.shape[1]))
+
+
+def vector_beats(config: Config, port: Port, vectors: Vectors, **headers: ArrayLike) -> Beats:
+    """The beats of a batch of vectors, with a value of each of `headers` for each vector."""
+    size, used = config.beat_bits // 8, -(-config.dim // 8)
+    padded = np.zeros((len(vectors), config.beats * size), np.uint8)
+    padded[:, :used] = vectors.to_bytes()[:, :used]
+    last = np.tile(np.arange(config.beats) == config.beats - 1, len(vectors))
+    repeated = {name: np.repeat(values, config.beats) for name, values in headers.items()}
+    return beats_of(port, data=padded.reshape(-1, size), last=last, **repeated)
+
+
+def beat_vectors(config: Config, port: Port, beats: Beats) -> Vectors:
+    size = config.beats * config.beat_bits // 8
+    return Vectors.from_bytes(field_bytes(port, beats, "data").reshape(-1, size), config.dim)
 
 
 class CompiledDesign:
@@ -97,7 +136,7 @@ class CompiledDesign:
 
 def _build(config: Config) -> Path:
     sources = {
-        "top.v": to_verilog(config, "top"),
+        "top.v": to_verilog(config, "top").partition("\n")[2],  # the first line's options need not change the logic
         "streams.h": "".join(_stream_entry(port) for port in config.ports),
         "harness.cpp": (files("hyperloom.sim") / "harness.cpp").read_text(),
     }

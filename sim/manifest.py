@@ -5,12 +5,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
-from hyperloom.hw import DESIGNS, Config
-from hyperloom.hw.verilog import module_name
+from hyperloom.files import load_model
+from hyperloom.hw import DESIGNS, ClassifierConfig, Config
+from hyperloom.hw.verilog import checked_name
 from hyperloom.model import InputError
 
 FORMAT = 1
 SUFFIX = ".hyperloom.json"
+MODEL_SUFFIX = ".model.npz"
 
 
 class Manifest(NamedTuple):
@@ -27,8 +29,12 @@ def read_manifest(path: Path) -> Manifest:
         saved = json.loads(path.read_bytes())
         if saved["format"] != FORMAT:
             raise InputError(f"it has format {saved['format']}, and this Hyperloom reads format {FORMAT}")
-        config = DESIGNS[saved["design"]](**saved["options"])
-        return Manifest(config, module_name(config, saved["name"]))
+        name = checked_name(saved["name"])
+        if saved["design"] == ClassifierConfig.design:
+            return Manifest(
+                ClassifierConfig(model=load_model(path.with_name(name + MODEL_SUFFIX)), **saved["options"]), name
+            )
+        return Manifest(DESIGNS[saved["design"]](**saved["options"]), name)
     except KeyError as error:
         raise InputError(f"{path} is not a usable configuration: {error} is missing or unknown") from None
     except (ValueError, TypeError, AttributeError) as error:

@@ -15,6 +15,7 @@ from hyperloom.sim.manifest import read_manifest
 from hyperloom.sim.traffic import Traffic
 
 PATIENCE = 200  # cycles beyond a run's budget for which nothing may move
+LATEST_CUT = 1500  # input beats
 QUIET_CYCLES = 60  # after the last beat, to catch one too many
 
 
@@ -159,9 +160,13 @@ async def matches_the_model(dut: Any) -> None:
         phase = "before a reset"
         cut = make_traffic(config, rng)
         sent = sum(len(beats) for name, beats in cut.beats.items() if cut.ports[name].is_input)
-        await bench.run(cut, stalling=True, stop_after=rng.randint(1, min(sent - 1, 12 * config.beats + 20)))
+        await bench.run(
+            cut,
+            stalling=True,
+            stop_after=rng.randint(1, min(sent - 1, rng.choice([12 * config.beats + 20, LATEST_CUT]))),
+        )
         phase = "with stalls, after a reset in mid-run"
-        await bench.run(make_traffic(config, rng), stalling=True)
+        await bench.run(make_traffic(config, rng, after_cut=True), stalling=True)
     except MismatchError as error:
         failure = f"cycle {bench.cycle} ({10 * bench.cycle} ns), {phase}: {error}"
     outcome = {"cycles": bench.cycle, "beats": bench.beats, "failure": failure}

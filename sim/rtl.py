@@ -6,9 +6,9 @@ import numpy as np
 
 from hyperloom.hw import CoreConfig
 from hyperloom.hw.flips import flip_cycles
-from hyperloom.model import Backend, Machine, Vectors
+from hyperloom.model import Backend, Machine
 from hyperloom.model.isa import INSTRUCTION, REPLY, Flag, Job, Op, Response, Status
-from hyperloom.sim.compiled import Beats, CompiledDesign, blank_beats
+from hyperloom.sim.compiled import Beats, CompiledDesign, beat_vectors, blank_beats, vector_beats
 
 
 class RtlBackend(Backend):
@@ -29,28 +29,19 @@ class RtlBackend(Backend):
     def execute(self, job: Job) -> Response:
         instructions = np.append(job.instructions, np.array((Op.SYNC, 0, 0, 0, 0, 0, 0), INSTRUCTION))
         syncs = np.count_nonzero((instructions["op"] == Op.SYNC) & (instructions["flags"] & Flag.INPUT == 0))
-        program = blank_beats(self._core.ports["s_axis_program"], len(instructions))
+        ports = self._core.ports
+        program = blank_beats(ports["s_axis_program"], len(instructions))
         program[:, :-1], program[:, -1] = instructions.view(np.uint32).reshape(len(program), -1), 1
 
         def finished(outputs: dict[str, Beats]) -> bool:
             return bool(np.count_nonzero(_replies(outputs)["status"] == Status.SYNCED) == syncs)
 
-        inputs = {"s_axis_program": program, "s_axis": self._to_beats(job.inputs.reshape(-1))}
+        inputs = {
+            "s_axis_program": program,
+            "s_axis": vector_beats(self.config, ports["s_axis"], job.inputs.reshape(-1)),
+        }
         outputs = self._core.exchange(inputs, finished, self._patience)
-        return Response(_replies(outputs)[:-1], self._from_beats(outputs["m_axis"]))
-
-    def _to_beats(self, vectors: Vectors) -> Beats:
-        count, size, used = self.config.beats, self.config.width // 8, -(-self.config.dim // 8)
-        padded = np.zeros((len(vectors), count * size), np.uint8)
-        padded[:, :used] = vectors.to_bytes()[:, :used]
-        beats = blank_beats(self._core.ports["s_axis"], len(vectors) * count)
-        beats.view(np.uint8)[:, :size] = padded.reshape(-1, size)
-        beats[count - 1 :: count, -1] = 1
-        return beats
-
-    def _from_beats(self, beats: Beats) -> Vectors:
-        size = self.config.width // 8
-        return Vectors.from_bytes(beats.view(np.uint8)[:, :size].reshape(-1, self.config.beats * size), self.config.dim)
+        return Response(_replies(outputs)[:-1], beat_vectors(self.config, ports["m_axis"], outputs["m_axis"]))
 
 
 def _replies(outputs: dict[str, Beats]) -> np.ndarray:

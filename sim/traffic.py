@@ -21,11 +21,12 @@ class Gate(NamedTuple):
 class Traffic:
     """The beats of every port, in order, for one run from reset.
 
-    `budget` is the most cycles that the run may take if no port stalls.
+    `budget` is the most cycles that the run may take if no port stalls. `after_cut` says that the run before
+    was cut short, which matters to a design that reset does not clear.
     """
 
-    def __init__(self, config: Config, rng: random.Random) -> None:
-        self.config, self.rng = config, rng
+    def __init__(self, config: Config, rng: random.Random, after_cut: bool = False) -> None:
+        self.config, self.rng, self.after_cut = config, rng, after_cut
         self.ports = {port.name: port for port in config.ports}
         self.beats: dict[str, list[int]] = {name: [] for name in self.ports}
         self.gates: dict[str, dict[int, Gate]] = {name: {} for name in self.ports}
@@ -56,7 +57,7 @@ class Traffic:
 
     def vector(self, port: str, header: dict[str, int] | None = None, **fields: Vectors | int) -> None:
         """One vector's beats. On an input, padding is noise, and so is `header` after the first beat."""
-        width, count, described = self.config.width, self.config.beats, self.ports[port]
+        width, count, described = self.config.beat_bits, self.config.beats, self.ports[port]
         words = {name: self._integer(value, described.is_input) for name, value in fields.items()}
         for beat in range(count):
             values = {

@@ -14,6 +14,7 @@ EXPECTED = {
     ],
     "analogy": ["The dollar of Mexico is peso", "The Washington of Mexico is Mexico City"],
     "sequence": ["the quick brown fox jumps over the lazy dog"],
+    "digits": ["The first ten are 2 8 2 2 5 7 9 5 4 8", "More than 90% are right: True"],
     "resonator": ["green star west"],
 }
 
@@ -26,7 +27,9 @@ def test_an_example_prints_its_answer(example, backend, monkeypatch, capsys):
     assert capsys.readouterr().out.splitlines() == EXPECTED[example.stem]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/records.md", "docs/blocks.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/records.md", "docs/blocks.md", "docs/classifiers.md"]
+)
 def test_the_python_in_a_page_prints_what_its_comments_say(page, tmp_path, monkeypatch, capsys):
     code = "".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S))
     (tmp_path / "examples").symlink_to(ROOT / "examples")

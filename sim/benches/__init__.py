@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from hyperloom.hw import Config
-from hyperloom.sim.benches import blocks, core, item_memory
+from hyperloom.sim.benches import blocks, classifier, core, item_memory
 from hyperloom.sim.traffic import Traffic
 
 _BENCHES: dict[str, Callable[[Traffic, Any], None]] = {
@@ -17,10 +17,11 @@ _BENCHES: dict[str, Callable[[Traffic, Any], None]] = {
     "fault-injector": blocks.fault_injector,
     "item-memory": item_memory.item_memory,
     "core": core.core,
+    "classifier": classifier.classifier,
 }
 
 
-def make_traffic(config: Config, rng: random.Random) -> Traffic:
-    traffic = Traffic(config, rng)
+def make_traffic(config: Config, rng: random.Random, *, after_cut: bool = False) -> Traffic:
+    traffic = Traffic(config, rng, after_cut)
     _BENCHES[config.design](traffic, config)
     return traffic

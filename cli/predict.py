@@ -1,0 +1,41 @@
+"""`hyperloom predict`."""
+
+import sys
+from argparse import Namespace
+
+from hyperloom.cli.arguments import LAYOUT, given
+from hyperloom.cli.printing import print_json, progress
+from hyperloom.cli.scores import score_fields, score_lines
+from hyperloom.files import load_model, read_inputs
+from hyperloom.model import Outcome
+from hyperloom.model.learning.scoring import score
+from hyperloom.sim import RtlClassifier
+
+
+def run(args: Namespace) -> bool:
+    model = load_model(args.model)
+    dataset, pure = model.prepare(read_inputs(args.data, model, **given(args, "label", "decimal", *LAYOUT)))
+    rtl = RtlClassifier(model, **given(args, "width", "max_length")) if args.backend == "rtl" else None
+    answers = (rtl or model).classify(dataset.data, progress)
+    predictions, result = model.name_answers(answers), score(model, answers, dataset.labels, pure)
+
+    if args.json:
+        details = {
+            "distances": answers.distances.tolist(),
+            "margins": answers.margins.tolist(),
+            "backend": args.backend,
+        }
+        print_json(
+            predictions=predictions,
+            **(score_fields(result) if result else {}),
+            **details,
+            **({"cycles": rtl.cycles} if rtl else {}),
+        )
+        return True
+    for label, outcome in zip(predictions, answers.outcomes.tolist(), strict=True):
+        print(f"({Outcome(outcome).name.lower().replace('_', ' ')})" if label is None else label)
+    if result:
+        print(score_lines(result)[0], file=sys.stderr)
+    if rtl:
+        print(f"Simulated {len(predictions):,} samples in {rtl.cycles:,} clock cycles.", file=sys.stderr)
+    return True

@@ -1,0 +1,56 @@
+"""Columns that say where a row stands in its table, which would give away the labels of a sorted one."""
+
+import re
+
+import numpy as np
+
+from hyperloom.files.dates import readings
+from hyperloom.files.headers import MISSING
+
+_IDENTIFIERS = {"id", "uuid", "rowid", "rownames", "unnamed"}
+_COUNTS = {"index", "idx", "row", "no", "nr", "num", "number", "n", "#", "sample", "serial", "record", "obs", "case"}
+_MOMENTS = {"timestamp", "datetime", "date"}
+_CLOCKS = {"time", "t", "ts", "epoch", "s", "sec", "secs", "seconds", "ms", "millis", "us", "frame", "step", "tick"}
+_TIME = re.compile(r"(?:\d+[-/.]\w+[-/.]\d+[t ]?)?(?:\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m|z|utc|[-+][\d:]+)?)?")
+_FEWEST_ROWS = 8  # for order to be more than chance
+_UNIX_TIMES = (6e8, 4e9)
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[a-z]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def leak_in_text(name: str, cells: list[str]) -> str | None:
+    """Why a column that is not numbers should be left out, if it should."""
+    some = [cell for cell in cells[:: len(cells) // 200 + 1] if cell.lower() not in MISSING]
+    if sum(bool(readings(cell) or _TIME.fullmatch(cell.lower())) for cell in some) > 0.9 * len(some):
+        return "dates or times"
+    return "identifiers" if _IDENTIFIERS & set(_words(name)[-1:]) and len(set(cells)) > len(cells) / 2 else None
+
+
+def leak_in_numbers(name: str, values: np.ndarray) -> str | None:
+    words, known = _words(name), values[np.isfinite(values)]
+    if len(known) < 2:
+        return None
+    steps, distinct = np.diff(known), np.unique(known)
+    is_whole, is_unique = bool((known == known.round()).all()), len(distinct) > 0.9 * len(known)
+    if _IDENTIFIERS & set(words[-1:]) and len(distinct) > len(known) / 2:
+        return "identifiers"
+    if _MOMENTS & set(words):
+        return "dates or times"
+    if len(known) < _FEWEST_ROWS:
+        return None
+    rising = np.mean(steps >= 0) >= 0.95 or np.mean(steps <= 0) >= 0.95
+    is_unix = any(
+        _UNIX_TIMES[0] < distinct[0] / unit < distinct[-1] / unit < _UNIX_TIMES[1] for unit in (1, 1e3, 1e6, 1e9)
+    )
+    if (_CLOCKS & set(words) and rising and len(distinct) >= _FEWEST_ROWS) or (is_unix and (rising or is_unique)):
+        return "dates or times"
+    # A measurement that the table is sorted by also rises, but with repeats or in uneven steps.
+    usual = np.median(steps)
+    is_even = usual != 0 and np.mean(np.abs(steps - usual) <= abs(usual) / 5) >= 0.9
+    is_strict = len(known) >= 20 and bool((steps > 0).all() or (steps < 0).all())
+    is_shuffled = len(distinct) == len(known) >= 20 and distinct[-1] - distinct[0] < 1.1 * len(known)
+    if is_even or (is_whole and (is_strict or is_shuffled or (is_unique and bool(words) and set(words) <= _COUNTS))):
+        return "row numbers" if is_whole else "times"
+    return None

@@ -1,0 +1,109 @@
+"""The sample buffer: it gathers codes into words, and cuts the stream into samples."""
+
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from hyperloom.hw import ram
+from hyperloom.hw.classifier.layout import Layout
+from hyperloom.hw.classifier.quantiser import lesson_layout, values_signature
+from hyperloom.hw.streams import delay, delay_flag, fired, stream_of, wire
+from hyperloom.model import Outcome
+
+
+def ticket_layout(layout: Layout) -> data.StructLayout:
+    """What travels with a sample. Any outcome but CLASSIFIED is settled without a search."""
+    return data.StructLayout(
+        {"outcome": Outcome if layout.is_text or layout.learns else 0, "label": lesson_layout(layout)["label"].width}
+    )
+
+
+def taught(layout: Layout, learn: Value, label: Value) -> Value:
+    """The outcome of a sample that is whole."""
+    return Mux(learn, Mux(label < layout.items, Outcome.LEARNED, Outcome.BAD_LABEL), Outcome.CLASSIFIED)
+
+
+def address_bits(layout: Layout) -> int:
+    """The ring holds two samples: one is read while the next arrives."""
+    return (2 * layout.steps(layout.window) - 1).bit_length()
+
+
+def sample_signature(layout: Layout) -> wiring.Signature:
+    length = range(layout.window + 1) if layout.is_text else 0
+    return stream_of(start=address_bits(layout), length=length, ticket=ticket_layout(layout))
+
+
+class Buffer(wiring.Component):
+    """Offers each sample on `o` once it is whole. It stays readable until the next one is taken.
+
+    `word` follows `address` by a cycle. Windows that overlap share their words.
+    """
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        super().__init__(
+            {
+                "i": In(values_signature(layout, layout.code_bits)),
+                "o": Out(sample_signature(layout)),
+                "address": In(address_bits(layout)),
+                "word": Out(layout.lanes * layout.code_bits),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        layout, taking = self._layout, wire(m, fired(self.i), "taking")
+        m.d.comb += self.i.ready.eq(~self.o.valid)
+        parts = layout.lanes // layout.input_lanes
+        head, mark = Signal(address_bits(layout)), Signal(address_bits(layout))  # mark: the end of the last sample
+        part = Signal(range(parts))
+        closes, kept, completes, outcome = (
+            self._text(m, taking, mark) if layout.is_text else self._rows(m, taking, head)
+        )
+        fills = wire(m, (part == parts - 1) | closes, "fills")
+
+        values = Cat(self.i.p.values)
+        word = Cat(delay(m, values, "part", enable=taking & (part == place)) for place in range(parts))
+        ring = ram.memory(m, "samples", len(word), 1 << len(head))
+        ram.write(m, ring, delay(m, head, "write_address"), word, delay_flag(m, taking & fills & kept, "writing"))
+        m.d.comb += self.word.eq(ram.read(m, ring, self.address, 1))
+
+        lesson, following = self.i.p.lesson, head + (fills & kept)
+        if layout.learns:
+            outcome = Mux(outcome == Outcome.CLASSIFIED, taught(layout, lesson.learn, lesson.label), outcome)
+        with m.If(fired(self.o)):
+            m.d.sync += self.o.valid.eq(0)
+        with m.If(taking):
+            m.d.sync += [part.eq(Mux(fills, 0, part + 1)), head.eq(following)]
+            with m.If(completes):
+                m.d.sync += [mark.eq(following), self.o.valid.eq(1), self.o.p.ticket.eq(Cat(outcome, lesson.label))]
+            if layout.encoder == "signal":
+                with m.Elif(closes & self.i.p.last):
+                    m.d.sync += head.eq(mark)
+        return m
+
+    def _rows(self, m: Module, taking: Value, head: Value) -> tuple[Value, Value, Value, Value]:
+        """Whether this beat closes a row, is part of a window and completes one; and the outcome so far."""
+        layout = self._layout
+        beat = Signal(range(layout.row_beats))
+        to_come = Signal(range(1, max(layout.window, layout.hop) + 1), init=layout.window)  # rows, for the next window
+        closes = wire(m, beat == layout.row_beats - 1, "closes_row")
+        completes = wire(m, closes & (to_come == 1), "completes")
+        with m.If(taking):
+            m.d.sync += [beat.eq(Mux(closes, 0, beat + 1)), self.o.p.start.eq(head + 1 - layout.steps(layout.window))]
+            with m.If(closes):
+                m.d.sync += to_come.eq(Mux(self.i.p.last, layout.window, Mux(completes, layout.hop, to_come - 1)))
+        return closes, to_come <= layout.window, completes, Signal(ticket_layout(layout)["outcome"].width)
+
+    def _text(self, m: Module, taking: Value, mark: Value) -> tuple[Value, Value, Value, Value]:
+        layout, last = self._layout, self.i.p.last
+        before = Signal(range(layout.window + 1))  # symbols so far, which stops at the limit
+        is_long, is_short = wire(m, before == layout.window, "is_long"), wire(m, before < layout.n - 1, "is_short")
+        with m.If(taking):
+            m.d.sync += [
+                before.eq(Mux(last, 0, before + ~is_long)),
+                self.o.p.start.eq(mark),
+                self.o.p.length.eq(Mux(is_long, 1, before + 1)),
+            ]
+        outcome = Mux(is_long, Outcome.TOO_LONG, Mux(is_short, Outcome.TOO_SHORT, Outcome.CLASSIFIED))
+        return last, ~is_long, last, outcome

@@ -1,0 +1,206 @@
+"""The encoder: for each slice of the dimensions, it adds up a sample's terms and takes the vote."""
+
+import functools
+import operator
+
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.fifo import SyncFIFOBuffered
+from amaranth.lib.wiring import In, Out
+
+from hyperloom.hw.classifier.buffer import address_bits, sample_signature, ticket_layout
+from hyperloom.hw.classifier.layout import LEVELS, Generator, Layout
+from hyperloom.hw.classifier.memories import Memories
+from hyperloom.hw.compressor import Heap, totals
+from hyperloom.hw.counters import neighbours
+from hyperloom.hw.item_generator import ItemGeneratorConfig, ItemWords
+from hyperloom.hw.streams import count_beats, delay, delay_flag, fired, stream_of, wire
+from hyperloom.model.majority import Ties
+
+
+def encoded_signature(layout: Layout) -> stream.Signature:
+    return stream_of(data=layout.slice, ticket=ticket_layout(layout))
+
+
+class Encoder(wiring.Component):
+    """Takes a sample on `i`, reads it through `address` and `word`, and gives its hypervector on `o`.
+
+    The pipeline never stalls. Instead, a slice begins only when a place is free for it in the queue at the end.
+    Padding is not cleared.
+    """
+
+    def __init__(self, layout: Layout, memories: Memories) -> None:
+        self._layout, self._memories = layout, memories
+        super().__init__(
+            {
+                "i": In(sample_signature(layout)),
+                "address": Out(address_bits(layout)),
+                "word": In(layout.lanes * layout.code_bits),
+                "o": Out(encoded_signature(layout)),
+            }
+        )
+        self._sample = Signal.like(self.i.p, name="sample", reset_less=True)
+        self._stepping, self._ends_slice = Signal(), Signal()
+        self._slice, self._group = Signal(range(layout.memory.beats)), Signal(range(layout.groups))
+        self._time = Signal(range(layout.steps(layout.window) // layout.groups))
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        layout = self._layout
+        self._sequence(m)
+        heap = self._products(m) if layout.is_projection else self._grams(m)
+        counts, latency = totals(m, heap + [Cat()] * (len(layout.heights) - len(heap)), LEVELS, layout.slice)
+        latency += layout.fetch_latency + (not layout.is_projection)
+
+        valid = delay_flag(m, self._stepping, "valid", cycles=latency)
+        nearly_done = delay_flag(m, self._stepping & self._ends_slice, "nearly_done", cycles=latency - 1)
+        done = delay_flag(m, nearly_done, "done")
+        sums = []
+        for count in counts:
+            so_far = Signal(layout.sum_bits)
+            grown = wire(m, (so_far + count)[: layout.sum_bits], "grown")
+            with m.If(done):
+                m.d.sync += so_far.eq(0)
+            with m.Elif(valid):
+                m.d.sync += so_far.eq(grown)
+            sums.append(delay(m, grown, "sum", enable=done))
+
+        voting = delay_flag(m, done, "voting")
+        bits = (
+            self._below_thresholds(m, sums, nearly_done)
+            if layout.is_projection
+            else self._majority(m, sums, voting, latency)
+        )
+        ticket = delay(m, Value.cast(self._sample.ticket), "ticket", cycles=latency + 2)
+        m.submodules.queue = queue = SyncFIFOBuffered(width=len(Value.cast(self.o.p)), depth=layout.places)
+        m.d.comb += [
+            queue.w_en.eq(delay_flag(m, voting, "voted")),
+            queue.w_data.eq(Cat(delay(m, bits, "bits", enable=voting), ticket)),
+        ]
+        m.d.comb += [self.o.valid.eq(queue.r_rdy), self.o.p.eq(queue.r_data), queue.r_en.eq(self.o.ready)]
+        return m
+
+    def _sequence(self, m: Module) -> None:
+        """Step through time within each group of features, and through the groups within each slice."""
+        layout, sample, time, group = self._layout, self._sample, self._time, self._group
+        busy, within_slice, free = Signal(), Signal(), Signal(range(layout.places + 1), init=layout.places)
+        last_time = (
+            (sample.length - 1)[layout.lanes.bit_length() - 1 :][: len(time)] if layout.is_text else layout.window - 1
+        )
+        ends_group = wire(m, time == last_time, "ends_group")
+        ends_sample = wire(m, self._ends_slice & (self._slice == layout.memory.beats - 1), "ends_sample")
+        m.d.comb += [
+            self._stepping.eq(busy & (within_slice | free.any())),
+            self._ends_slice.eq(ends_group & (group == layout.groups - 1)),
+            self.i.ready.eq(~busy | (self._stepping & ends_sample)),
+        ]
+        m.d.sync += free.eq(free + fired(self.o) - (self._stepping & ~within_slice))
+        with m.If(self._stepping):
+            m.d.sync += [time.eq(time + 1), self.address.eq(self.address + layout.groups), within_slice.eq(1)]
+            with m.If(ends_group):
+                m.d.sync += [time.eq(0), group.eq(group + 1), self.address.eq(sample.start + group + 1)]
+            with m.If(self._ends_slice):
+                m.d.sync += [group.eq(0), self.address.eq(sample.start), within_slice.eq(0)]
+                m.d.sync += self._slice.eq(Mux(ends_sample, 0, self._slice + 1))
+        with m.If(self.i.ready):
+            m.d.sync += busy.eq(self.i.valid)
+        with m.If(fired(self.i)):
+            m.d.sync += [sample.eq(self.i.p), self.address.eq(self.i.p.start)]
+
+    def _counted(self, m: Module, words: list[Value]) -> Value:
+        """The lanes' words side by side, with zeros for lanes that are past the sample or short of an n-gram."""
+        layout, time, lanes = self._layout, self._time, range(self._layout.lanes)
+
+        def late(flag: Value) -> Value:
+            return delay(m, flag, "counts", cycles=layout.fetch_latency)
+
+        if layout.is_text:
+            places = [Cat(Const(lane, layout.lanes.bit_length() - 1), time) for lane in lanes]
+            counts = list(late(Cat((place >= layout.n - 1) & (place < self._sample.length) for place in places)))
+            return Cat(Mux(count, word, 0) for count, word in zip(counts, words, strict=True))
+        used = layout.features - (layout.groups - 1) * layout.lanes
+        head, rest = Cat(words[:used]), Cat(words[used:])
+        joined = Cat(head, Mux(late(self._group == layout.groups - 1), 0, rest)) if len(rest) else head
+        return Mux(late(time >= layout.n - 1), joined, 0) if layout.n > 1 else joined
+
+    def _products(self, m: Module) -> Heap:
+        """A column for each bit of the codes, inverted where the weight is -1."""
+        layout, weights = self._layout, self._weights(m)
+        codes = data.ArrayLayout(layout.code_bits, layout.lanes)(
+            delay(m, self.word, "codes", cycles=layout.fetch_latency - 1)
+        )
+        planes = (
+            [Mux(code[bit], ~weight, weight) for code, weight in zip(codes, weights, strict=True)]
+            for bit in range(layout.code_bits)
+        )
+        return [wire(m, self._counted(m, plane), "products") for plane in planes]
+
+    def _grams(self, m: Module) -> Heap:
+        """One column: each lane's n-gram, bound to its key."""
+        layout, n = self._layout, self._layout.n
+        codes = data.ArrayLayout(layout.code_bits, layout.lanes)(delay(m, self.word, "codes"))
+        base = delay(m, self._slice * (layout.top + 1), "table_base", cycles=2)
+        items = [delay(m, item, "item") for item in self._memories.read(m, "table", [base + code for code in codes])]
+        # In a text the symbol before is in the lane before; in a signal it is in the same lane, a cycle earlier.
+        stride = 1 if layout.is_text else layout.lanes
+        while len(items) < layout.lanes + (n - 1) * stride:
+            items.insert(0, delay(m, items[layout.lanes - 1], "earlier_item"))
+        grams = []
+        for lane in range(len(items) - layout.lanes, len(items)):
+            aged = (items[lane - age * stride][n - 1 - age :][: layout.slice] for age in range(n))
+            grams.append(functools.reduce(operator.xor, aged))
+        if not layout.is_text:
+            grams = [gram ^ key for gram, key in zip(grams, self._weights(m), strict=True)]
+        return [delay(m, self._counted(m, grams), "grams")]
+
+    def _weights(self, m: Module) -> list[Value]:
+        """Each lane's slice of its feature's vector, `fetch_latency` cycles after the step."""
+        layout = self._layout
+        if layout.generator:
+            return self._regenerated(m, layout.generator)
+        address = Signal(range(layout.memory.beats * layout.groups))
+        with m.If(self._stepping & (self._time == layout.window - 1)):
+            m.d.sync += address.eq(Mux(address == layout.memory.beats * layout.groups - 1, 0, address + 1))
+        (word,) = self._memories.read(
+            m, "weights", [delay(m, address, "weight_address", cycles=layout.fetch_latency - 2)]
+        )
+        return list(data.ArrayLayout(layout.slice, layout.lanes)(delay(m, word, "weights")))
+
+    def _regenerated(self, m: Module, generator: Generator) -> list[Value]:
+        layout, tile = self._layout, generator.tile
+        config = ItemGeneratorConfig(dim=tile * layout.slice * layout.memory.beats, width=tile * layout.slice)
+        count, spare = max(layout.lanes // tile, 1), max(tile // layout.lanes, 1).bit_length() - 1
+        weights = []
+        for number in range(count):
+            m.submodules[f"items{number}"] = items = ItemWords(config, generator.seed, tag=spare)
+            m.d.comb += [
+                items.i.valid.eq(self._stepping),
+                items.i.p.index.eq(Cat(Const(number, count.bit_length() - 1), self._group[spare:])),
+                items.i.p.beat.eq(self._slice),
+                items.i.p.tag.eq(self._group),
+                items.o.ready.eq(1),
+            ]
+            pieces = list(data.ArrayLayout(8, config.width // 8)(items.o.p.data))
+            weights += [Cat(pieces[feature::tile]) for feature in range(tile)] if tile > 1 else [items.o.p.data]
+        if spare:  # fewer lanes than share an item
+            chosen = wire(m, Cat(weights).word_select(items.o.p.tag, layout.lanes * layout.slice), "weights")
+            return list(data.ArrayLayout(layout.slice, layout.lanes)(chosen))
+        return weights
+
+    def _below_thresholds(self, m: Module, sums: list[Value], nearly_done: Value) -> Value:
+        beat, _ = count_beats(m, self._layout.memory, nearly_done)
+        (word,) = self._memories.read(m, "thresholds", [beat], nearly_done)
+        thresholds = delay(m, word, "thresholds")
+        return Cat(total < thresholds.word_select(lane, len(total)) for lane, total in enumerate(sums))
+
+    def _majority(self, m: Module, sums: list[Value], voting: Value, latency: int) -> Value:
+        layout, ties, terms = self._layout, Ties.parse(self._layout.ties), Const(self._layout.terms)
+        if layout.is_text:
+            terms = delay(m, (self._sample.length - (layout.n - 1))[: layout.sum_bits], "terms", cycles=latency + 1)
+        settled = Const(-(ties == Ties.ONE), layout.slice)
+        if ties == Ties.PARITY:
+            _, last = count_beats(m, layout.memory, voting)
+            settled = neighbours(m, layout.memory, wire(m, Cat(total[0] for total in sums), "parity"), last, voting)
+        # With the tie's bit below it, a sum passes the count of terms exactly when it wins.
+        wins = wire(m, Mux(terms[0], 0, settled), "wins_tie")
+        return Cat(Cat(wins[lane], total) > terms for lane, total in enumerate(sums))

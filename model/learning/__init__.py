@@ -1,0 +1,1 @@
+"""Classifiers: samples, encoders, training and scoring."""

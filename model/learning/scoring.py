@@ -1,0 +1,53 @@
+"""How well a classifier's answers match the labels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hyperloom.model.errors import InputError
+from hyperloom.model.learning.adaptation import with_labels
+from hyperloom.model.learning.classifier import MAX_CLASSES, Answers, Classifier, Outcome
+from hyperloom.model.vectors import Integers
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """`confusion[t, p]` counts samples of `labels[t]` that were called `labels[p]`. Its last column is no class.
+
+    Labels that the model lacks follow its own. A sample with no class counts as wrong.
+    """
+
+    labels: list[Any]
+    confusion: Integers
+
+    @property
+    def count(self) -> int:
+        return int(self.confusion.sum())
+
+    @property
+    def accuracy(self) -> float:
+        return float(self.confusion.trace() / self.count)
+
+    @property
+    def balanced_accuracy(self) -> float:
+        """The mean of the accuracies of the classes that occur."""
+        counts = self.confusion.sum(axis=1)
+        return float(np.mean(self.confusion.diagonal()[counts > 0] / counts[counts > 0]))
+
+    @property
+    def baseline(self) -> float:
+        """The accuracy of always naming the commonest class."""
+        return float(self.confusion.sum(axis=1).max() / self.count)
+
+
+def score(model: Classifier, answers: Answers, labels: np.ndarray | None, counted: np.ndarray) -> Score | None:
+    """The score on those `counted` samples that have a label; None if there are none."""
+    if labels is None or not (counted := counted & (labels != "" if labels.dtype.kind == "U" else True)).any():
+        return None
+    names, truth = with_labels(model, labels[counted])
+    if len(names) > 4 * MAX_CLASSES:
+        raise InputError(f"there are {len(names):,} different labels: is that the right column?")
+    confusion = np.zeros((len(names), len(names) + 1), np.int64)
+    np.add.at(confusion, (truth, np.where(answers.outcomes == Outcome.CLASSIFIED, answers.rows, -1)[counted]), 1)
+    return Score(names.tolist(), confusion)

@@ -1,0 +1,155 @@
+"""The classifier's bench: runs of samples, with classes rewritten, deleted, learned and read between them."""
+
+import numpy as np
+
+from hyperloom.hw import ClassifierConfig
+from hyperloom.hw.classifier.memories import encoder_images, load_beats
+from hyperloom.model import Outcome, Vectors, stack
+from hyperloom.model.learning.adaptation import TOP, Learner
+from hyperloom.model.learning.classifier import search_classes
+from hyperloom.model.learning.encoders import Precoded
+from hyperloom.model.learning.quantiser import WHOLE, Quantiser
+from hyperloom.model.learning.samples import Samples
+from hyperloom.model.learning.splitting import draws
+from hyperloom.sim.benches.item_memory import TURN_CYCLES
+from hyperloom.sim.samples import sample_beats
+from hyperloom.sim.traffic import Gate, Traffic
+
+AFFORDABLE = 3000  # cycles that a bench spends on one corner case
+
+
+def classifier(traffic: Traffic, config: ClassifierConfig) -> None:
+    bench, layout, rng = _Bench(traffic, config), config.layout, traffic.rng
+    # Reset leaves the classes alone, so only these rows are ever changed, and each run puts them back.
+    changed = sorted({0, layout.items - 1})
+    images = encoder_images(layout, config.model)
+    bench.load(images if config.blank else {name: words[:2] for name, words in images.items()})
+    bench.restore(range(layout.items) if config.blank else changed if traffic.after_cut else [])
+    bench.run(len(traffic.repeats(2 * layout.cycles(), least=2)))
+
+    bench.write(changed[0], traffic.some_vector())
+    bench.write(changed[-1], None)
+    bench.run(1)
+    if layout.learns:
+        labels = [*changed, *changed, layout.items, None, None]
+        bench.run(3, [changed[-1], changed[0], None])
+        if layout.cycles() * 2 * TOP <= AFFORDABLE:
+            bench.run(2 * TOP, [rng.choice(labels) for _ in range(2 * TOP)])
+            bench.run(3 * TOP // 2, [0] * (3 * TOP // 2))
+    for row in changed:
+        bench.read(row)
+    bench.restore(changed)
+
+
+class _Bench:
+    def __init__(self, traffic: Traffic, config: ClassifierConfig) -> None:
+        self.traffic, self.config, self.layout, self.rng = traffic, config, config.layout, traffic.rng
+        self.learner = Learner(self.layout.items, config.dim)
+        self.learner.memory.write(np.arange(len(config.model.classes)), config.model.classes)
+        self._finished: Gate | None = None
+
+    def load(self, images: dict[str, list[int]]) -> None:
+        for fields in load_beats(self.layout, images):
+            self.traffic.beat("s_axis_load", **fields)
+            self._finish("s_axis_load", 1)
+
+    def restore(self, rows: range | list[int]) -> None:
+        classes = self.config.model.classes
+        for row in rows:
+            self.write(row, classes[row] if row < len(classes) else None)
+
+    def write(self, row: int, vector: Vectors | None) -> None:
+        self._begin("s_axis_write")
+        if vector is None:
+            self.traffic.beat("s_axis_write", row=row, delete=1)
+            self.learner.memory.delete(row)
+        else:
+            self.traffic.vector("s_axis_write", {"row": row, "delete": 0}, data=vector)
+            self.learner.write(row, vector)
+        self._finish("s_axis_write", self.config.cycles["per class written"] + TURN_CYCLES)
+
+    def read(self, row: int) -> None:
+        memory = self.learner.memory
+        self._begin("s_axis_read")
+        self.traffic.beat("s_axis_read", row=row)
+        vector = memory.read(row) if memory.live[row] else Vectors.zeros(dim=self.config.dim)
+        self.traffic.vector("m_axis_read", data=vector, user=not memory.live[row])
+        self._finish("m_axis_read", self.config.beats + 2 * TURN_CYCLES)
+
+    def run(self, count: int, labels: list[int | None] | None = None) -> None:
+        """Samples back to back. Those with a label are learned."""
+        layout, model, samples = self.layout, self.config.model, self._some_samples(count)
+        labels = labels or [None] * count
+        self._begin("s_axis")
+        if layout.encoder == "signal" and layout.window * layout.row_beats <= AFFORDABLE:
+            # A recording that ends before its first window is whole must leave no trace.
+            rows = self.rng.randrange(1, layout.window)
+            self._send(Samples(samples.rows, np.array([0]), np.array([rows])), [None])
+        self._send(samples, labels)
+
+        cycles = self.config.cycles["latency, at most"] + layout.window * layout.row_beats * (not layout.is_text)
+        for encoded, length, label in zip(model.encoder.encode(samples), samples.lengths.tolist(), labels, strict=True):
+            answer = [0, 0, 0, Outcome.LEARNED]
+            if not layout.n <= length <= layout.window:
+                answer[-1] = Outcome.TOO_SHORT if length < layout.n else Outcome.TOO_LONG
+            elif label is None:
+                answer = [int(field[0]) for field in search_classes(self.learner.memory, encoded[None], model.radius)]
+            elif label < layout.items:
+                self.learner.learn(label, encoded)
+            else:
+                answer[-1] = Outcome.BAD_LABEL
+            self.traffic.beat("m_axis", **dict(zip(("row", "distance", "margin", "outcome"), answer, strict=True)))
+            stages = layout.stage_cycles(length)
+            # Stages overlap fully only for a steady run of like samples.
+            is_steady = not layout.is_text and not any(label is not None for label in labels)
+            cycles += (
+                max(stages.values()) if is_steady else sum(stages.values()) + self.config.cycles["latency, at most"]
+            )
+        self._finish("m_axis", cycles)
+
+    def _send(self, samples: Samples, labels: list[int | None]) -> None:
+        for values, last, owner in zip(*sample_beats(self.config, samples), strict=True):
+            lesson = {"learn": labels[owner] is not None, "label": labels[owner] or 0} if self.layout.learns else {}
+            self.traffic.beat("s_axis", values=int.from_bytes(values.tobytes(), "little"), last=last, **lesson)
+
+    def _some_samples(self, count: int) -> Samples:
+        layout, encoder, rng = self.layout, self.config.model.encoder, self.rng
+        if isinstance(encoder, Precoded):
+            return encoder.samples(stack(self.traffic.some_vector() for _ in range(count)))
+        if isinstance(encoder.quantiser, Quantiser):
+            rows = _some_rows(encoder.quantiser, layout.window + (count - 1) * layout.hop, rng.getrandbits(32))
+            return Samples.from_log(rows, layout.window, layout.hop)
+        edges = [1, max(layout.n - 1, 1), layout.n, layout.n + 1, layout.window + 1, layout.window]
+        edges = [
+            length
+            for length in edges
+            if length <= AFFORDABLE and (length > layout.window or layout.cycles(length) <= AFFORDABLE)
+        ]
+        lengths = [
+            rng.choice(edges) if edges and place % 2 else rng.randint(1, layout.length + layout.lanes)
+            for place in range(count)
+        ]
+        symbols = [*encoder.quantiser.symbols.tolist(), rng.getrandbits(8)]
+        return Samples.from_texts(bytes(rng.choices(symbols, k=length)) for length in lengths)
+
+    def _begin(self, port: str) -> None:
+        if self._finished:
+            self.traffic.gates[port][len(self.traffic.beats[port])] = self._finished
+
+    def _finish(self, port: str, cycles: int) -> None:
+        self._finished = Gate(port, len(self.traffic.beats[port]))
+        self.traffic.budget += cycles
+
+
+def _some_rows(quantiser: Quantiser, count: int, seed: int) -> np.ndarray:
+    """Values across and beyond each column's range, and a few at the ends of what a port can carry."""
+    shares = draws(count * quantiser.features, "bench", seed).reshape(count, -1) / 2**63
+    values = ((1.2 * shares - 0.1) * (quantiser.tops + 1) - quantiser.offset) / np.where(
+        quantiser.gain, quantiser.gain, 1
+    )
+    values = np.where(shares * 1000 % 1 < 0.03, (shares - 0.5) * 2**40, values)
+    rows = np.zeros((count, quantiser.columns))
+    rows[:, quantiser.source] = np.where(
+        quantiser.category == WHOLE, values, shares * (quantiser.fill[quantiser.source] + 1) // 1
+    )
+    return rows

@@ -1,0 +1,91 @@
+"""A classifier on the `rtl` back end: a compiled simulation of its generated hardware."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hyperloom.hw import ClassifierConfig
+from hyperloom.hw.classifier.memories import encoder_images, load_beats
+from hyperloom.model import Answers, Classifier, Dataset, InputError, Outcome, Vectors
+from hyperloom.model.learning.adaptation import lessons
+from hyperloom.model.learning.samples import Samples
+from hyperloom.model.paging import Progress, quietly
+from hyperloom.sim.compiled import Beats, CompiledDesign, beat_vectors, beats_of, field_numbers, vector_beats
+from hyperloom.sim.samples import sample_beats
+
+CYCLES_A_BATCH = 400_000
+
+
+class RtlClassifier:
+    """Takes `ClassifierConfig`'s options. The design starts blank and is loaded through its ports, so models of
+    one shape share a compiled simulation.
+
+    `cycles` counts the clock while samples are under way. `model` follows whatever is learned or written.
+    """
+
+    def __init__(self, model: Classifier, **options: Any) -> None:
+        self.model, self.config = model, ClassifierConfig(model=model, blank=True, **options)
+        self.cycles = 0
+        self._design, layout = CompiledDesign(self.config), self.config.layout
+        self._patience = 4 * (layout.cycles(layout.window) + self.config.cycles["latency, at most"])
+        if words := list(load_beats(layout, encoder_images(layout, model))):
+            fields = {name: [word[name] for word in words] for name in words[0]}
+            self._exchange("s_axis_load", beats_of(self._design.ports["s_axis_load"], **fields))
+        self._exchange(
+            "s_axis_write", beats_of(self._design.ports["s_axis_write"], row=np.arange(layout.items), delete=1)
+        )
+        self.write_classes(model.classes)
+
+    def write_classes(self, classes: Vectors) -> None:
+        self.model = replace(self.model, classes=classes)
+        port = self._design.ports["s_axis_write"]
+        self._exchange(port.name, vector_beats(self.config, port, classes, row=np.arange(len(classes))))
+
+    def classify(self, data: Any, progress: Progress = quietly) -> Answers:
+        return self._run(self.model.samples(data), None, progress)
+
+    def predict(self, data: Any, progress: Progress = quietly) -> list[Any]:
+        return self.model.name_answers(self.classify(data, progress))
+
+    def learn(self, dataset: Dataset, progress: Progress = quietly) -> Classifier:
+        """Learn in the hardware, and return the model with the classes that it then holds."""
+        if not self.config.learn_on_chip:
+            raise InputError("this design cannot learn: build it with learn_on_chip=True")
+        samples, labels, rows = lessons(self.model, dataset)
+        if len(labels) > self.config.layout.items:
+            raise InputError(
+                f"the design has rows for {self.config.layout.items} classes: it needs items={len(labels)}"
+            )
+        self._run(samples, rows, progress)
+        ports = self._design.ports
+        requests = beats_of(ports["s_axis_read"], row=np.arange(len(labels)))
+        read = self._exchange("s_axis_read", requests, "m_axis_read", len(labels) * self.config.beats)
+        self.model = replace(self.model, classes=beat_vectors(self.config, ports["m_axis_read"], read), labels=labels)
+        return self.model
+
+    def _run(self, samples: Samples, rows: np.ndarray | None, progress: Progress) -> Answers:
+        layout, ports = self.config.layout, self._design.ports
+        if samples.lengths.max(initial=0) > layout.window:
+            raise InputError(
+                f"text {samples.lengths.argmax() + 1:,} has {samples.lengths.max():,} bytes, and this design takes "
+                f"{layout.window:,}: raise --max-length"
+            )
+        answers = Answers(*np.zeros((4, len(samples)), np.int64))
+        answers.outcomes[:] = Outcome.TOO_SHORT  # stays for an empty text, which a stream cannot carry
+        sent, step = np.flatnonzero(samples.lengths), max(16, CYCLES_A_BATCH // layout.cycles())
+        for start in progress(range(0, len(sent), step), "simulating"):
+            batch, before = sent[start : start + step], self._design.cycles
+            part = replace(samples, starts=samples.starts[batch], lengths=samples.lengths[batch])
+            values, last, owners = sample_beats(self.config, part)
+            lesson: dict[str, Any] = {} if rows is None else {"learn": 1, "label": rows[batch][owners]}
+            results = self._exchange(
+                "s_axis", beats_of(ports["s_axis"], values=values, last=last, **lesson), "m_axis", len(batch)
+            )
+            for answer, field in zip(answers, ports["m_axis"].fields, strict=True):
+                answer[batch] = field_numbers(ports["m_axis"], results, field.name)
+            self.cycles += self._design.cycles - before
+        return answers
+
+    def _exchange(self, port: str, beats: Beats, output: str = "m_axis", count: int = 0) -> Beats:
+        return self._design.exchange({port: beats}, lambda got: len(got[output]) >= count, self._patience)[output]
