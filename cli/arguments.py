@@ -208,7 +208,7 @@ def _predict(parser: ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL", help="a file from `hyperloom train`")
     parser.add_argument("data", type=Path, metavar="DATA", help=f"{DATA}; for a text model, also a file of lines")
     _add_backend(parser, "model")
-    _add_options(parser, "width", "max_length")
+    _add_options(parser, "width", "max_length", width="rtl: bits of the encoder's work in a cycle (default 64)")
     _add_layout(parser, numbers=True)
 
 

@@ -37,5 +37,8 @@ def run(args: Namespace) -> bool:
     if result:
         print(score_lines(result)[0], file=sys.stderr)
     if rtl:
-        print(f"Simulated {len(predictions):,} samples in {rtl.cycles:,} clock cycles.", file=sys.stderr)
+        print(
+            f"Simulated {len(predictions):,} samples in {rtl.cycles:,} clock cycles, at width {rtl.config.width}.",
+            file=sys.stderr,
+        )
     return True

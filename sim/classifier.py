@@ -14,6 +14,7 @@ from hyperloom.model.paging import Progress, quietly
 from hyperloom.sim.compiled import Beats, CompiledDesign, beat_vectors, beats_of, field_numbers, vector_beats
 from hyperloom.sim.samples import sample_beats
 
+WIDTH = 64  # wider designs take longer to compile, and simulate no more samples a second
 CYCLES_A_BATCH = 400_000
 
 
@@ -25,7 +26,7 @@ class RtlClassifier:
     """
 
     def __init__(self, model: Classifier, **options: Any) -> None:
-        self.model, self.config = model, ClassifierConfig(model=model, blank=True, **options)
+        self.model, self.config = model, ClassifierConfig(model=model, blank=True, **{"width": WIDTH, **options})
         self.cycles = 0
         self._design, layout = CompiledDesign(self.config), self.config.layout
         self._patience = 4 * (layout.cycles(layout.window) + self.config.cycles["latency, at most"])
