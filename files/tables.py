@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
 from statistics import mode
@@ -29,11 +30,19 @@ class Table:
     def has_header(self) -> bool:
         return not all(field.isdecimal() for field in self.fields) or self.fields[0] != "1"
 
+    @cached_property
+    def _by_folded_name(self) -> dict[str, list[str]]:
+        """So that finding every column of a wide table takes linear time."""
+        fields: dict[str, list[str]] = {}
+        for field in self.fields:
+            fields.setdefault(fold(field), []).append(field)
+        return fields
+
     def field(self, name: str) -> str:
         """The table's own spelling of the field that the user typed as `name`."""
-        if name in self.fields:
+        alike = self._by_folded_name.get(fold(name), [])
+        if name in alike:
             return name
-        alike = [field for field in self.fields if fold(field) == fold(name)]
         if len(alike) == 1:
             return alike[0]
         numbered = re.compile(re.escape(fold(name)) + r" \(\d+\)")

@@ -178,3 +178,11 @@ def test_a_name_that_fits_several_fields_is_ambiguous(name):
 def test_an_unknown_field_names_the_known_ones():
     with pytest.raises(InputError, match="'Salary'; the fields are 'Name', 'Job', 'Age'"):
         PEOPLE.field("Salary")
+
+
+def test_finding_every_column_of_a_wide_table_is_not_quadratic(monkeypatch):
+    folded = []
+    monkeypatch.setattr("hyperloom.files.tables.fold", lambda text: folded.append(text) or text.lower())
+    table = Table(tuple(f"C{number}" for number in range(500)), [])
+    assert tuple(table.field(f"c{number}") for number in range(500)) == table.fields
+    assert len(folded) < 5000
