@@ -1,5 +1,6 @@
 """Data to train on or to classify: a table, a folder with a text file for each class, or an `.npz`."""
 
+import logging
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,7 +17,10 @@ from hyperloom.files.tables import read_table
 from hyperloom.model import Classifier, Dataset, InputError
 from hyperloom.model.learning.datasets import Column, Schema
 
+log = logging.getLogger(__name__)
+
 _TABLES = (".csv", ".tsv", ".xlsx", ".xlsm")
+_OTHER_DATA = (".npy", ".mat", ".parquet", ".pkl", ".pt", ".h5")
 _CLUTTER = ("thumbs.db", "desktop.ini", "readme", "readme.txt", "readme.md", "license", "license.txt")
 
 
@@ -46,16 +50,20 @@ def read_training(
     keep: Sequence[str] = (),
     decimal: str | None = None,
     text: bool = False,
+    is_log: bool = False,
     **layout: Any,
 ) -> tuple[Dataset, Dataset | None]:
-    """The training set, and the test set from `test` or from the same file. `layout` is `read_table`'s options."""
+    """The training set, and the test set from `test` or from the same file. `layout` is `read_table`'s options.
+
+    `is_log` says that the rows will be cut into windows, so those without a label must stay in place.
+    """
     path = Path(path)
     if _is_table(path):
         table = read_table(path, **layout)
         with naming(path):
             parts = {
                 "train": training_set(
-                    table, label=label, group=group, ignore=ignore, keep=keep, decimal=decimal, text=text
+                    table, label=label, group=group, ignore=ignore, keep=keep, decimal=decimal, text=text, is_log=is_log
                 )
             }
     elif label or ignore or keep or (group and path.is_dir()):
@@ -65,6 +73,9 @@ def read_training(
     training = parts["train"]
     if training.labels is None:
         raise InputError(f"{path} has no labels: an .npz needs X_train and y_train, or X and y")
+    if "test" in parts and parts["test"].labels is None:
+        log.warning("%s has no y_test, so X_test is not scored.", path)
+        del parts["test"]
     if test is None:
         return training, parts.get("test")
     wanted = _Wanted(training.schema, np.unique(training.labels), np.shape(training.data[:1])[-1], training.is_text)
@@ -87,6 +98,8 @@ def read_parts_like(
 
 
 def _is_table(path: Path) -> bool:
+    if path.suffix.lower() in _OTHER_DATA:
+        raise InputError(f"{path}: {path.suffix} files are not read; save a CSV table, or np.savez(path, X=..., y=...)")
     return not path.is_dir() and path.suffix.lower() != ".npz"
 
 
@@ -119,7 +132,9 @@ def _read_parts(path: Path, names: tuple[str, ...], group: str | None, layout: d
     parts = {}
     with naming(path), open_arrays(path) as arrays:
         keys = {key.lower(): key for key in arrays}
-        suffixes = {name: f"_{name}" for name in names} if f"x_{names[0]}" in keys else {names[0]: ""}
+        suffixes = {name: f"_{name}" for name in names}
+        if f"x_{names[0]}" not in keys:
+            suffixes[names[0]] = ""
         for needed in (f"X{suffixes[names[0]]}", group):
             if needed is not None and needed.lower() not in keys:
                 others = f" or X_{names[0]}" if needed == "X" else ""

@@ -2,14 +2,17 @@
 
 import logging
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
-from hyperloom.files.headers import MISSING
+from hyperloom.files.headers import MISSING, is_missing
 from hyperloom.files.leaks import leak_in_numbers, leak_in_text
+from hyperloom.files.margins import sample_rows
 from hyperloom.files.numbers import column_mark, decimal_marks, parse_numbers
 from hyperloom.files.spellings import fold
 from hyperloom.files.tables import Table
@@ -21,13 +24,16 @@ log = logging.getLogger(__name__)
 MAX_CATEGORIES = 100  # in a column; rarer ones count as unknown
 FEW_VALUES = 20  # with no more than these, numbers and words together, as in 1, 2, 3+, are categories
 _WHOLE_WITH_ZEROS = re.compile(r"(-?\d+)[.,]0{1,2}")
+_PADDED_CODE = re.compile(r"0\d\d+")
+_TRUTHS = {"false": "0", "true": "1"}
 
 
 def _key(cell: str) -> str:
     """What spellings of one category or label share. Single letters keep their case: `a` and `A` may differ."""
     if whole := _WHOLE_WITH_ZEROS.fullmatch(cell):
         return whole[1]
-    return cell if len(cell) == 1 else fold(cell)
+    key = cell if len(cell) == 1 else fold(unicodedata.normalize("NFKC", cell))
+    return _TRUTHS.get(key, key)
 
 
 def _spellings(cells: Sequence[str]) -> dict[str, str]:
@@ -45,12 +51,19 @@ def respelled(cells: Sequence[str], known: Sequence[str] = ()) -> np.ndarray:
     return np.array([chosen[cell] for cell in cells], str)
 
 
+def _blanked(labels: list[str], known: Sequence[str] = ()) -> list[str]:
+    """`labels` with "" where one is missing. `-` and `none` are common names of classes."""
+    missing = {cell for cell in set(labels) - set(known) if is_missing(cell) and cell.lower() not in ("-", "none")}
+    return ["" if cell in missing else cell for cell in labels]
+
+
 class _Cells:
-    """A table by column, without any repeats of its header."""
+    """A table's samples, by column."""
 
     def __init__(self, table: Table, decimal: str | None) -> None:
         self.table, self._decimal = table, decimal
-        rows = [row for row in table.rows if row != table.fields] if table.has_header else table.rows
+        self._places = sample_rows(table)
+        rows = [table.rows[place] for place in self._places]
         self.columns = {field: [row[place] for row in rows] for place, field in enumerate(table.fields)}
 
     @cached_property
@@ -58,9 +71,8 @@ class _Cells:
         return decimal_marks(cell for cells in self.columns.values() for cell in cells[:: len(cells) // 1000 + 1])
 
     def keep(self, wanted: list[bool]) -> None:
-        self.columns = {
-            name: [c for c, keep in zip(cells, wanted, strict=True) if keep] for name, cells in self.columns.items()
-        }
+        self._places = list(compress(self._places, wanted))
+        self.columns = {name: list(compress(cells, wanted)) for name, cells in self.columns.items()}
 
     def numbers(self, field: str) -> tuple[np.ndarray, list[int]]:
         cells = self.columns[field]
@@ -77,8 +89,8 @@ class _Cells:
         values, strangers = self.numbers(field)
         if strangers:
             raise InputError(
-                f"{field!r} holds numbers, but data row {strangers[0] + 1:,} has {cells[strangers[0]]!r}: "
-                "correct it, empty it, or leave the column out with --ignore"
+                f"{field!r} holds numbers, but data row {self._places[strangers[0]] + 1:,} has "
+                f"{cells[strangers[0]]!r}: correct it, empty it, or train with --ignore for the column"
             )
         return values
 
@@ -92,19 +104,30 @@ def training_set(
     keep: Sequence[str],
     decimal: str | None,
     text: bool,
+    is_log: bool = False,
 ) -> Dataset:
-    """Decide what each column is. With `text`, or if no other is of use, the longest text column is the data."""
-    cells = _Cells(table, decimal)
-    label = table.fields[-1] if label is None else table.field(label)
-    group = None if group is None else table.field(group)
-    kept, left_out = set(map(table.field, keep)), {label, group, *map(table.field, ignore)}
-    if unlabelled := cells.columns[label].count(""):
-        log.warning("%d rows have no %r, and are left out.", unlabelled, label)
-        cells.keep([cell != "" for cell in cells.columns[label]])
-    if not cells.columns[label]:
-        raise InputError(f"no row has a label in {label!r}")
+    """Decide what each column is. With `text`, or if no other is of use, the longest text column is the data.
 
-    candidates = [field for field in table.fields if field not in left_out]
+    A log keeps its rows without a label, so that no window joins the two sides of a gap.
+    """
+    cells = _Cells(table, decimal)
+    group = None if group is None else table.field(group)
+    kept, left_out = set(map(table.field, keep)), {group, *map(table.field, ignore)}
+    usable = [field for field in table.fields if field not in left_out]
+    label = (usable or table.fields)[-1] if label is None else table.field(label)
+    if label == group:
+        raise InputError(f"{label!r} cannot be both the label and the group")
+    labels = cells.columns[label] if label in kept else _blanked(cells.columns[label])
+    if not any(labels):
+        raise InputError(f"no row has a label in {label!r}; is --label the right column?")
+    if marks := sorted(set(cells.columns[label]) - set(labels)):
+        log.warning("%s counts as no label. --keep %r makes it a class.", " or ".join(map(repr, marks)), label)
+    cells.columns[label] = labels
+    if "" in labels and not is_log:
+        log.warning("%d rows have no %r, and are left out.", labels.count(""), label)
+        cells.keep([cell != "" for cell in labels])
+
+    candidates = [field for field in usable if field != label]
     verdicts = {field: "free text" if text else _judge(cells, field, field in kept) for field in candidates}
     columns = tuple(verdict for verdict in verdicts.values() if isinstance(verdict, Column))
     if not columns and (texts := [field for field, verdict in verdicts.items() if verdict == "free text"]):
@@ -137,9 +160,18 @@ def matching_set(
                 f"columns without names are matched by position, so there must be {counts}, not {len(table.fields)}"
             )
         fields = dict(zip(names, table.fields, strict=True))
+        if table.has_header:
+            log.warning(
+                "The model has no column names, so columns are matched by position. "
+                "If the row that starts with %r is no header, give --header 0.",
+                table.fields[0],
+            )
     if label is not None:
         fields[schema.label or ""] = table.field(label)
-    return _dataset(_Cells(table, decimal), schema, fields, labels, text)
+    cells = _Cells(table, decimal)
+    if (own := fields.get(schema.label or "")) is not None:
+        cells.columns[own] = _blanked(cells.columns[own], labels)
+    return _dataset(cells, schema, fields, labels, text)
 
 
 def _judge(cells: _Cells, field: str, is_kept: bool) -> Column | str:
@@ -147,9 +179,18 @@ def _judge(cells: _Cells, field: str, is_kept: bool) -> Column | str:
     texts = cells.columns[field]
     values, strangers = cells.numbers(field)
     known = values[~np.isnan(values)]
-    if not strangers or (len(known) > 4 * len(strangers) and len(set(texts)) > FEW_VALUES):
+    distinct = set(texts)
+    is_few, is_numeric = len(distinct) <= FEW_VALUES, len(known) > 4 * len(strangers)
+    if not strangers or (is_numeric and not is_few):
         reason = leak_in_numbers(field, values) if len(known) and known.min() < known.max() else "constant"
-        return Column(field) if is_kept or reason is None else reason
+        if reason is None:
+            is_category = is_few and any(map(_PADDED_CODE.fullmatch, distinct))
+        else:  # a box that is ticked with a 1 or left empty
+            is_category = distinct in ({"1", ""}, {"1.0", ""})
+        if not is_category:
+            return Column(field) if is_kept or reason is None else reason
+    elif is_numeric:
+        log.warning("%r has %r among its numbers, so its values are categories.", field, texts[strangers[0]])
     spellings = _spellings(texts)
     named = [cell for cell in texts if cell.lower() not in MISSING]
     reason = leak_in_text(field, texts) if len(spellings) > 1 else "constant"

@@ -11,9 +11,14 @@ from hyperloom.files.grids import Grid, Row
 from hyperloom.model.errors import InputError
 
 _SAMPLE_ROWS = 100
-_NUMBER = re.compile(r"[-+]?[$€£]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)? ?[%€]?")
+_NUMBER = re.compile(r"[-+]?[$€£]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)? ?[%€]?|[-+]?[iI]nf(?:inity)?")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 MISSING = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
+
+
+def is_missing(cell: str) -> bool:
+    """Whether the cell stands for no value, as a spreadsheet's errors such as `#DIV/0!` also do."""
+    return cell.lower() in MISSING or (cell.startswith("#") and cell.endswith(("!", "?")))
 
 
 def find_header(grid: Grid, number: int | None) -> int | None:
@@ -75,14 +80,14 @@ def _count_titles(grid: Grid) -> int:
     return start
 
 
-def _kind(cell: str) -> str | None:
-    if cell.lower() in MISSING:
+def cell_kind(cell: str) -> str | None:
+    if is_missing(cell):
         return None
     return "number" if _NUMBER.fullmatch(cell) else "date" if readings(cell) else "word"
 
 
-def _usual_kind(cells: Sequence[str]) -> str | None:
-    kinds = Counter(filter(None, map(_kind, cells)))
+def usual_kind(cells: Sequence[str]) -> str | None:
+    kinds = Counter(filter(None, map(cell_kind, cells)))
     return max(kinds, key=kinds.__getitem__, default=None)
 
 
@@ -97,7 +102,7 @@ def _is_header(first: Row, below: list[Row]) -> bool | None:
     columns = _columns(first, below)
     values, has_word_over_values = [], False
     for cell, cells in columns:
-        kind, usual = _kind(cell), _usual_kind(cells)
+        kind, usual = cell_kind(cell), usual_kind(cells)
         if kind == "word":
             has_word_over_values |= usual in ("number", "date")
         elif kind and usual in (kind, None):
@@ -120,7 +125,7 @@ def _rival_header(rows: list[Row]) -> int | None:
     named = len(set(rows[0]) - {""})
     for index, row in enumerate(rows):
         if len(set(row) - {""}) > named:
-            is_words = all(_kind(cell) == "word" for cell in row if cell)
-            kinds = {_usual_kind(cells) for cell, cells in _columns(row, rows[index + 1 :]) if cell}
+            is_words = all(cell_kind(cell) == "word" for cell in row if cell)
+            kinds = {usual_kind(cells) for cell, cells in _columns(row, rows[index + 1 :]) if cell}
             return index if is_words and kinds & {"number", "date"} else None
     return None

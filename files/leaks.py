@@ -1,6 +1,7 @@
 """Columns that say where a row stands in its table, which would give away the labels of a sorted one."""
 
 import re
+from itertools import groupby
 
 import numpy as np
 
@@ -9,23 +10,43 @@ from hyperloom.files.headers import MISSING
 
 _IDENTIFIERS = {"id", "uuid", "rowid", "rownames", "unnamed"}
 _COUNTS = {"index", "idx", "row", "no", "nr", "num", "number", "n", "#", "sample", "serial", "record", "obs", "case"}
-_MOMENTS = {"timestamp", "datetime", "date"}
+_MOMENTS = {"timestamp", "datetime", "date", "datum", "fecha"}
+_SPANS = {"to", "since", "until", "days"}  # `sales to date` is no date
 _CLOCKS = {"time", "t", "ts", "epoch", "s", "sec", "secs", "seconds", "ms", "millis", "us", "frame", "step", "tick"}
+_CLOCKS |= {"elapsed", "uptime", "day", "zeit", "temps", "tiempo"}
 _TIME = re.compile(r"(?:\d+[-/.]\w+[-/.]\d+[t ]?)?(?:\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m|z|utc|[-+][\d:]+)?)?")
+_PART_OF_A_MOMENT = re.compile(r"^(?:19|20)\d\d[-/](?:0[1-9]|1[0-2])$|\d:\d\d:\d\d")
 _FEWEST_ROWS = 8  # for order to be more than chance
-_UNIX_TIMES = (6e8, 4e9)
+_UNIX_TIMES = (6e8, 2.2e9)
 
 
 def _words(name: str) -> list[str]:
     return re.findall(r"[a-z]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
+def _names_a_moment(words: list[str]) -> bool:
+    return bool(_MOMENTS & set(words)) and not _SPANS & set(words)
+
+
+def _are_identifiers(words: list[str], values: list[str] | list[float]) -> bool:
+    """Whether a column that is named as identifiers seldom repeats, or has each value in one block of rows."""
+    last = [word for word in words if word not in ("no", "nr", "num", "number")][-1:]
+    if not _IDENTIFIERS & set(last):
+        return False
+    distinct, blocks = len(set(values)), sum(1 for _ in groupby(values))
+    return distinct > len(values) / 2 or distinct == blocks >= _FEWEST_ROWS
+
+
 def leak_in_text(name: str, cells: list[str]) -> str | None:
     """Why a column that is not numbers should be left out, if it should."""
     some = [cell for cell in cells[:: len(cells) // 200 + 1] if cell.lower() not in MISSING]
-    if sum(bool(readings(cell) or _TIME.fullmatch(cell.lower())) for cell in some) > 0.9 * len(some):
+    words = _words(name)
+    sign = re.compile(r"\d") if _names_a_moment(words) else _PART_OF_A_MOMENT
+    if sum(bool(readings(cell) or _TIME.fullmatch(cell.lower()) or sign.search(cell)) for cell in some) > 0.9 * len(
+        some
+    ):
         return "dates or times"
-    return "identifiers" if _IDENTIFIERS & set(_words(name)[-1:]) and len(set(cells)) > len(cells) / 2 else None
+    return "identifiers" if _are_identifiers(words, cells) else None
 
 
 def leak_in_numbers(name: str, values: np.ndarray) -> str | None:
@@ -34,9 +55,9 @@ def leak_in_numbers(name: str, values: np.ndarray) -> str | None:
         return None
     steps, distinct = np.diff(known), np.unique(known)
     is_whole, is_unique = bool((known == known.round()).all()), len(distinct) > 0.9 * len(known)
-    if _IDENTIFIERS & set(words[-1:]) and len(distinct) > len(known) / 2:
+    if _are_identifiers(words, known.tolist()):
         return "identifiers"
-    if _MOMENTS & set(words):
+    if _names_a_moment(words):
         return "dates or times"
     if len(known) < _FEWEST_ROWS:
         return None
@@ -44,7 +65,9 @@ def leak_in_numbers(name: str, values: np.ndarray) -> str | None:
     is_unix = any(
         _UNIX_TIMES[0] < distinct[0] / unit < distinct[-1] / unit < _UNIX_TIMES[1] for unit in (1, 1e3, 1e6, 1e9)
     )
-    if (_CLOCKS & set(words) and rising and len(distinct) >= _FEWEST_ROWS) or (is_unix and (rising or is_unique)):
+    # Sums of money reach such sizes too, but do not lie so close together.
+    is_unix = is_unix and (rising or (is_unique and distinct[-1] < 1.5 * distinct[0]))
+    if is_unix or (_CLOCKS & set(words) and rising and len(distinct) >= _FEWEST_ROWS):
         return "dates or times"
     # A measurement that the table is sorted by also rises, but with repeats or in uneven steps.
     usual = np.median(steps)

@@ -7,10 +7,10 @@ from contextlib import suppress
 
 import numpy as np
 
-from hyperloom.files.headers import MISSING
+from hyperloom.files.headers import is_missing
 from hyperloom.model.errors import InputError
 
-_DECORATION = str.maketrans({"\u2212": "-", "_": "!"} | dict.fromkeys(" \u00a0\u202f'\u2019$€£"))
+_DECORATION = str.maketrans({"\u2212": "-", "\uff0e": ".", "_": "!"} | dict.fromkeys(" \u00a0\u202f'\u2019$€£¥₹"))
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:\{0}\d{{3}})+"
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}%?")
 # For each decimal mark: a number that has it, or the other mark between thousands, or both.
@@ -54,7 +54,7 @@ def parse_numbers(cells: list[str], mark: str) -> tuple[np.ndarray, list[int]]:
 
 
 def _number(cell: str, mark: str) -> float | None:
-    if cell.lower() in MISSING or cell.startswith("#") and cell.endswith(("!", "?")):  # noqa: RUF021 (a spreadsheet's error)
+    if is_missing(cell):
         return math.nan
     text = cell.translate(_DECORATION)
     if text.startswith("(") and text.endswith(")"):

@@ -80,12 +80,17 @@ class Dataset:
 
 
 def as_labels(values: Any, what: str = "labels") -> np.ndarray:
-    """Labels or groups as text or whole numbers."""
-    array = np.asarray(values)
-    array = np.array(array.tolist()) if array.dtype == object else array
-    if array.ndim == 2 and array.shape[1] == 1:
-        array = array[:, 0]
-    if array.dtype.kind == "f" and np.isfinite(array).all() and (array == array.round()).all():
+    """Labels or groups as text or whole numbers. They may come as one column, as one row or one-hot."""
+    array = np.asarray(values, object if isinstance(values, list | tuple) else None)
+    if array.dtype == object:
+        # Among texts, NumPy would turn NaN, which is pandas' missing value, into the label "nan".
+        has_gaps = any(isinstance(each, float) and np.isnan(each) for each in array.flat)
+        array = array if has_gaps else np.array(array.tolist())
+    if array.ndim == 2 and 1 in array.shape:
+        array = array.ravel()
+    elif array.ndim == 2 and array.dtype.kind in "biuf" and np.isin(array, (0, 1)).all() and (array.sum(1) == 1).all():
+        array = array.argmax(axis=1)
+    if array.dtype.kind == "f" and (np.abs(array) < np.float64(2**63)).all() and (array == array.round()).all():
         return array.astype(np.int64)
     if array.dtype.kind not in "biuUS":
         raise InputError(f"{what} must be text or whole numbers, with none missing")

@@ -15,6 +15,7 @@ from hyperloom.model.learning.classifier import Classifier
 from hyperloom.model.learning.datasets import Column, Dataset, Schema, as_labels
 from hyperloom.model.learning.descent import ClassShadows, Descent, train_classes
 from hyperloom.model.learning.recipes import Recipe
+from hyperloom.model.learning.samples import as_texts
 from hyperloom.model.learning.training import fit, prepare
 from hyperloom.model.paging import quietly
 from hyperloom.model.similarity import distances
@@ -85,9 +86,8 @@ class HDCClassifier(ClassifierMixin, BaseEstimator):
 
     def _distances(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        if self.encoder != "ngram":
-            X = validate_data(self, X, reset=False, **self._array_rules)
-        return distances(self.model_.encode(list(X) if self.encoder == "ngram" else X), self.model_.classes)
+        X = as_texts(X) if self.encoder == "ngram" else validate_data(self, X, reset=False, **self._array_rules)
+        return distances(self.model_.encode(X), self.model_.classes)
 
     @property
     def _array_rules(self) -> dict[str, Any]:
@@ -95,7 +95,7 @@ class HDCClassifier(ClassifierMixin, BaseEstimator):
 
     def _checked(self, X: Any, y: ArrayLike, *, reset: bool) -> tuple[Any, np.ndarray]:
         if self.encoder == "ngram":
-            X, labels = list(X), column_or_1d(y)
+            X, labels = as_texts(X), column_or_1d(y)
         else:
             X, labels = validate_data(self, X, y, reset=reset, **self._array_rules)
         check_classification_targets(labels)

@@ -18,6 +18,7 @@ MAX_FEATURES = 20_000
 MAX_CODE = (1 << 16) - 1
 GAIN_BITS = 8  # significant bits of a gain, which keeps the hardware's multiplier small and the model exact
 DEVIATIONS = 4  # of a column's range that get codes of their own; outliers beyond share the end codes
+WILD = 100  # times the span of a column's middle 90%: a value so far out is a slip, or a code such as -9999
 VALUES_AT_ONCE = 1 << 18
 WHOLE = -1  # as `category`: the feature is the column's value
 
@@ -76,7 +77,9 @@ class Quantiser:
             if not count:
                 features.append((place, WHOLE, quantiser.gain[place], quantiser.offset[place], top))
                 continue
-            fill[place] = count
+            # What a model makes of no category at all is arbitrary, unless it was trained on such rows.
+            seen = rows[:, place]
+            fill[place] = count if np.isnan(seen).any() else _commonest(seen)
             if one_hot:
                 features += [(place, category, top, 0, top) for category in range(count)]
             else:
@@ -178,7 +181,7 @@ def report_missing(rows: np.ndarray, columns: tuple[Column, ...]) -> None:
     counts = np.isnan(rows).sum(axis=0) if rows.dtype.kind == "f" else np.zeros(1, int)
     for is_category, message in (
         (False, "Missing values get the training median: %s."),
-        (True, "Categories that the model does not know count as none of the known ones: %s."),
+        (True, "Categories that the model does not know count as the commonest or, if training had such, as rare: %s."),
     ):
         places = [at for at in np.flatnonzero(counts) if bool(columns and columns[at].categories) == is_category]
         named = [f"{counts[at]:,} in " + (repr(columns[at].name) if columns else f"column {at + 1}") for at in places]
@@ -194,12 +197,22 @@ def _finite(rows: np.ndarray) -> np.ndarray:
     return some.clip(-1e150, 1e150)
 
 
+def _commonest(values: np.ndarray) -> float:
+    distinct, counts = np.unique(values, return_counts=True)
+    return float(distinct[counts.argmax()])
+
+
 def _medians(rows: np.ndarray) -> Floats:
     return np.nanmedian(_finite(rows), axis=0)
 
 
 def _ranges(rows: np.ndarray, *, is_table: bool) -> tuple[Floats, Floats]:
     some = _finite(rows)
+    if is_table:
+        # One wild value would widen the deviation until all the others had the same code.
+        first, last = np.nanquantile(some, [0.05, 0.95], axis=0, method="nearest")
+        reach = np.where(last > first, WILD * (last - first), np.inf)
+        some[(some < first - reach) | (some > last + reach)] = np.nan
     low, high = np.nanmin(some, axis=0), np.nanmax(some, axis=0)
     # Many columns on one scale, such as pixels, share it: a pixel that is seldom lit must not be amplified.
     if len(low) > 32 and np.median(high - low) >= (high.max() - low.min()) / 2 and not is_table:

@@ -51,15 +51,13 @@ class Samples:
         bounds = [0, *([] if recordings is None else changes(recordings)), len(rows)]
         starts = np.concatenate([np.arange(a, b - window + 1, hop) for a, b in pairwise(bounds)])
         if not len(starts):
-            raise InputError(f"no recording has the {window:,} rows of one window")
+            raise InputError(f"no recording has the {window:,} rows of one window, one after another")
         return cls(rows, starts, np.full(len(starts), window))
 
     @classmethod
     def from_texts(cls, texts: Iterable[Any]) -> Samples:
         """Strings, which are taken as UTF-8, or bytes, or runs of symbols from 0 to 255."""
-        if isinstance(texts, str | bytes):
-            raise InputError("give a list of texts, even for one")
-        encoded = [_as_bytes(text) for text in texts]
+        encoded = [_as_bytes(text) for text in as_texts(texts)]
         lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
         if lengths.max(initial=0) > MAX_TERMS:
             raise InputError(f"text {lengths.argmax() + 1:,} has {lengths.max():,} bytes; the limit is {MAX_TERMS:,}")
@@ -89,6 +87,16 @@ def changes(values: ArrayLike) -> Integers:
     return np.flatnonzero(array[1:] != array[:-1]) + 1
 
 
+def as_texts(texts: Iterable[Any]) -> list[Any]:
+    """An entry for each text. Iterating would give a string's letters, and a data frame's column names."""
+    if isinstance(texts, str | bytes):
+        raise InputError("give a list of texts, even for one")
+    if getattr(texts, "ndim", None) == 2:
+        array = np.asarray(texts)
+        return list(array[:, 0] if array.shape[1] == 1 and holds_text(array[:, 0]) else array)
+    return list(texts)
+
+
 def holds_text(data: Any) -> bool:
     if isinstance(data, Samples):
         return data.is_text
@@ -98,7 +106,7 @@ def holds_text(data: Any) -> bool:
 
 def _numbers(data: ArrayLike) -> np.ndarray:
     try:
-        array = np.asarray(data)
+        array = np.ma.filled(np.ma.asarray(data, float), np.nan) if np.ma.is_masked(data) else np.asarray(data)
         array = array.astype(float) if array.dtype == object else array
     except (ValueError, TypeError) as error:
         raise InputError(f"samples must be numbers, the same count for each: {error}") from None

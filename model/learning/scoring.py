@@ -1,5 +1,6 @@
 """How well a classifier's answers match the labels."""
 
+import logging
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,8 @@ from hyperloom.model.errors import InputError
 from hyperloom.model.learning.adaptation import with_labels
 from hyperloom.model.learning.classifier import MAX_CLASSES, Answers, Classifier, Outcome
 from hyperloom.model.vectors import Integers
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +44,10 @@ class Score:
         return float(self.confusion.sum(axis=1).max() / self.count)
 
 
+def some_of(labels: list[Any]) -> str:
+    return ", ".join(map(repr, labels[:5])) + (f" and {len(labels) - 5:,} more" if labels[5:] else "")
+
+
 def score(model: Classifier, answers: Answers, labels: np.ndarray | None, counted: np.ndarray) -> Score | None:
     """The score on those `counted` samples that have a label; None if there are none."""
     if labels is None or not (counted := counted & (labels != "" if labels.dtype.kind == "U" else True)).any():
@@ -48,6 +55,8 @@ def score(model: Classifier, answers: Answers, labels: np.ndarray | None, counte
     names, truth = with_labels(model, labels[counted])
     if len(names) > 4 * MAX_CLASSES:
         raise InputError(f"there are {len(names):,} different labels: is that the right column?")
+    if strangers := names[len(model.labels) :].tolist():
+        log.warning("Labels that the model does not have count as wrong: %s.", some_of(strangers))
     confusion = np.zeros((len(names), len(names) + 1), np.int64)
     np.add.at(confusion, (truth, np.where(answers.outcomes == Outcome.CLASSIFIED, answers.rows, -1)[counted]), 1)
     return Score(names.tolist(), confusion)

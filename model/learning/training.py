@@ -12,7 +12,7 @@ from hyperloom.model.learning.datasets import Dataset
 from hyperloom.model.learning.quantiser import report_missing
 from hyperloom.model.learning.recipes import Job, Recipe, gram_size
 from hyperloom.model.learning.samples import Samples
-from hyperloom.model.learning.scoring import Score, score
+from hyperloom.model.learning.scoring import Score, score, some_of
 from hyperloom.model.learning.splitting import hold_out
 from hyperloom.model.paging import Progress, quietly
 
@@ -44,6 +44,7 @@ def train(
     if test is not None and test.labels is None:
         raise InputError("the test set has no labels")
     dataset, recipe = prepare(dataset, Recipe(**options))
+    dataset = _labelled(dataset)
     labels, split = _distinct_labels(dataset), "the test set"
     if test is None and holdout:
         kept, held, method = hold_out(dataset, holdout, recipe.seed)
@@ -106,6 +107,8 @@ def _as_samples(dataset: Dataset, recipe: Recipe) -> Dataset:
     if recipe.encoder == "ngram":
         dataset = replace(dataset, data=Samples.from_texts(dataset.data))
         usable = dataset.data.lengths >= gram_size(recipe)
+        if not usable.any():
+            raise InputError(f"no text is long enough for one {gram_size(recipe)}-gram")
         if not usable.all():
             log.warning("%d texts are too short for one %d-gram, and are left out.", np.sum(~usable), gram_size(recipe))
         return dataset if usable.all() else dataset[usable]
@@ -113,6 +116,8 @@ def _as_samples(dataset: Dataset, recipe: Recipe) -> Dataset:
         dataset = replace(dataset, data=Samples.from_rows(dataset.data))
     elif np.ndim(dataset.data) == 2 and recipe.window is not None:
         windows, pure = dataset.windows(recipe.window, recipe.window if recipe.hop is None else recipe.hop)
+        if not pure.any():
+            raise InputError(f"no label lasts for a whole window of {recipe.window:,} rows: give a shorter --window")
         dataset = windows[pure]
     else:
         dataset = replace(dataset, data=Samples.from_windows(dataset.data))
@@ -122,16 +127,26 @@ def _as_samples(dataset: Dataset, recipe: Recipe) -> Dataset:
     return dataset
 
 
+def _labelled(dataset: Dataset) -> Dataset:
+    if dataset.labels.dtype.kind != "U" or (is_labelled := dataset.labels != "").all():
+        return dataset
+    log.warning("%d samples have no label, and are left out.", np.sum(~is_labelled))
+    return dataset[is_labelled]
+
+
 def _distinct_labels(dataset: Dataset) -> np.ndarray:
-    labels = np.unique(dataset.labels)
+    labels, counts = np.unique(dataset.labels, return_counts=True)
     source = f"the column {dataset.schema.label!r}" if dataset.schema.label else "the data"
     if len(labels) < 2:
-        raise InputError(f"training needs at least 2 classes, but {source} has {len(labels)}")
+        hint = ". Is --label the right column?" if dataset.schema.label else ""
+        raise InputError(f"training needs at least 2 classes, but {source} has {len(labels)}{hint}")
     if len(labels) > MAX_CLASSES or len(labels) > max(len(dataset) / 2, 30):
         raise InputError(
             f"{source} has {len(labels):,} different labels in {len(dataset):,} samples; there may be at most "
             f"{MAX_CLASSES:,} classes, and they must repeat. Is --label the right column?"
         )
+    if lone := labels[counts == 1].tolist():
+        log.warning("Classes with only one sample, which may be slips: %s.", some_of(lone))
     if labels.dtype.kind == "U" and all(label.removeprefix("-").isdecimal() for label in labels):
         return np.array(sorted(labels.tolist(), key=int))
     return labels

@@ -121,7 +121,7 @@ def test_unseen_categories_gaps_and_far_values_are_classified_and_reported(model
     predictions = model.predict(dataset.data)
     assert [predictions[row] for row in (0, 1, 3)] == ["large", "\u5c0f", "large"]
     assert "median: 1 in 'Size'" in caplog.text
-    assert "known ones: 1 in 'Colour'" in caplog.text
+    assert "as rare: 1 in 'Colour'" in caplog.text
 
 
 def test_a_table_that_lacks_a_column_is_refused(model, table):
@@ -165,3 +165,99 @@ def test_an_npz_has_two_parts_or_one(tmp_path, model):
         np.savez(path, **arrays)
         with pytest.raises(InputError, match=message):
             read_training(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("ID number", [number**3 % 9973 for number in range(COUNT)]),
+        ("subject_id", [number // 5 for number in range(COUNT)]),
+        ("subject_id", [f"S{number // 5}" for number in range(COUNT)]),
+        ("k", [f"2024-{1 + number // 5:02}" for number in range(COUNT)]),
+        ("k", [f"Mon Jan {1 + number // 5} 10:00:00 2024" for number in range(COUNT)]),
+        ("Date", [f"{1 + number // 5}-Jan" for number in range(COUNT)]),
+        ("Zeit", [number**1.5 / 7 for number in range(COUNT)]),
+    ],
+)
+def test_identifiers_in_blocks_and_parts_of_dates_are_left_out(name, cells, table):
+    assert names(table({name: cells, "Size": SIZES, "Kind": KINDS})) == ["Size"]
+
+
+def test_measurements_that_resemble_times_or_identifiers_stay(table):
+    columns = {
+        "Revenue": [round(7e8 + size**2 * 2e7) for size in SIZES],
+        "Hertz": [2.4e9 + size**2 * 1e6 for size in SIZES],
+        "up_to_date": [int(size > 3) for size in SIZES],
+        "store_id": [number * 7 % 11 % 3 for number in range(COUNT)],
+    }
+    assert names(table({**columns, "Kind": KINDS})) == list(columns)
+
+
+def test_codes_ticks_and_a_few_numbers_with_a_word_are_categories(table, caplog):
+    columns = {"Code": ["007", "7", "010"] * 20, "Tick": ["1", "", ""] * 20, "Rooms": [*"1212121", "3+", *"12"] * 6}
+    dataset, _ = read_training(table({**columns, "Hour": ["07", "23", "09"] * 20, "Kind": KINDS}))
+    categories = [column.categories for column in dataset.schema.columns]
+    assert categories == [("007", "010", "7"), ("", "1"), ("1", "2", "3+"), None]
+    assert "'Rooms' has '3+' among its numbers" in caplog.text
+
+
+def test_units_and_totals_are_no_samples(table, model, caplog):
+    size = ["cm", *SIZES, 267, 4.45]
+    path = table({"Size": size, "Mass": size, "Colour": ["", *COLOURS, "", ""], "Kind": ["-", *KINDS, "Total", "Mean"]})
+    for dataset in (read_training(path)[0], read_inputs(path, model)):
+        assert (dataset.data[:, 0].tolist(), dataset.labels.tolist()) == (SIZES, KINDS)
+    assert "row 1 holds units" in caplog.text
+    assert "row 62, 'Total'" in caplog.text
+    assert len(read_training(table({"Size": SIZES, "Grade": ["good", "average"] * 30}))[0]) == COUNT
+
+
+def test_marks_of_missing_values_are_no_labels_unless_kept(table, model):
+    labels = ["+", "?", "-", "NA", "none", "#REF!"]
+    path = table({"Size": SIZES[:6], "Colour": COLOURS[:6], "Kind": labels})
+    assert read_training(path)[0].labels.tolist() == ["+", "-", "none"]
+    assert read_training(path, keep=["Kind"])[0].labels.tolist() == labels
+    assert read_inputs(path, model).labels.tolist() == ["+", "", "-", "", "none", ""]
+
+
+def test_truths_and_wide_characters_match_their_plain_spellings(table):
+    columns = {
+        "x": ["\uff11\uff0e\uff15", "\xa52", *SIZES[:5]],
+        "y": ["TRUE", "TRUE", "1", "ab", "ab", "\uff41\uff42", "0"],
+    }
+    dataset, _ = read_training(table(columns))
+    assert dataset.labels.tolist() == ["TRUE"] * 3 + ["ab"] * 3 + ["0"]
+    assert dataset.data[:2, 0].tolist() == [1.5, 2]
+
+
+def test_an_error_counts_rows_as_the_table_has_them(table):
+    with pytest.raises(InputError, match="data row 3 has '<5'"):
+        read_training(table({"Size": [1, 2, "<5", *SIZES[3:]], "Kind": ["", *KINDS[1:]]}))
+
+
+@pytest.mark.parametrize("options", [{"ignore": ["Colour"]}, {"group": "Colour"}])
+def test_the_default_label_is_no_column_that_has_another_part(options, table):
+    path = table({"Size": SIZES, "Kind": KINDS, "Colour": COLOURS})
+    assert read_training(path, **options)[0].labels.tolist() == KINDS
+    with pytest.raises(InputError, match="both the label and the group"):
+        read_training(path, label="Kind", group="Kind")
+
+
+@pytest.mark.parametrize("first", ["inf", "#DIV/0!"])
+def test_an_odd_first_value_is_no_header(first, table):
+    assert len(read_training(table({"a": [first, *SIZES[1:]], "b": SIZES, "c": KINDS}, header=False))[0]) == COUNT
+
+
+def test_a_header_that_the_model_cannot_check_is_reported(table, caplog):
+    model = train(*read_training(table({"a": SIZES, "b": KINDS}, header=False)), dim=64, one_pass=True).model
+    assert len(read_inputs(table({"Size": SIZES}), model)) == COUNT
+    assert "starts with 'Size' is no header" in caplog.text
+
+
+def test_a_test_part_is_used_if_it_has_labels(tmp_path):
+    rows, labels, path = np.arange(12).reshape(6, 2), np.arange(6) % 2, tmp_path / "data.npz"
+    np.savez(path, X=rows, y=labels, X_test=rows[:2], y_test=labels[:2])
+    assert [len(part) for part in read_training(path)] == [6, 2]
+    np.savez(path, X_train=rows, y_train=labels, X_test=rows[:2])
+    assert read_training(path)[1] is None
+    with pytest.raises(InputError, match=r"\.npy files are not read.*np\.savez"):
+        read_training(tmp_path / "data.npy")
