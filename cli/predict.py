@@ -33,7 +33,8 @@ def run(args: Namespace) -> bool:
         )
         return True
     for label, outcome in zip(predictions, answers.outcomes.tolist(), strict=True):
-        print(f"({Outcome(outcome).name.lower().replace('_', ' ')})" if label is None else label)
+        name = f"({Outcome(outcome).name.lower().replace('_', ' ')})" if label is None else str(label)
+        print(" ".join(name.splitlines()))  # a line for each sample, whatever its label holds
     if result:
         print(score_lines(result)[0], file=sys.stderr)
     if rtl:

@@ -1,5 +1,6 @@
 """`hyperloom train`."""
 
+import os
 from argparse import Namespace
 
 from hyperloom.cli.arguments import LAYOUT, TRAINING, as_flags, given
@@ -12,11 +13,7 @@ from hyperloom.model.learning.training import Training
 
 
 def run(args: Namespace) -> bool:
-    for source in filter(None, (args.data, args.test, args.start)):
-        if args.output.exists() and source.exists() and args.output.samefile(source):
-            raise InputError(f"{args.output} is an input of this command: choose another name for the model")
-    if args.output.is_dir():
-        raise InputError(f"{args.output} is a folder: -o names the model's file, such as model.npz")
+    _check_output(args)
     model, score, split, trained_on = _train(args) if args.start is None else _adapt(args)
     save_model(model, args.output)
 
@@ -35,9 +32,25 @@ def run(args: Namespace) -> bool:
     return True
 
 
+def _check_output(args: Namespace) -> None:
+    """Before training, which may take minutes."""
+    for source in filter(None, (args.data, args.test, args.start)):
+        if args.output.exists() and source.exists() and args.output.samefile(source):
+            raise InputError(f"{args.output} is an input of this command: choose another name for the model")
+    if args.output.is_dir():
+        raise InputError(f"{args.output} is a folder: -o names the model's file, such as model.npz")
+    if args.output.exists() and args.output.suffix.lower() != ".npz":
+        raise InputError(f"{args.output} exists, and only an .npz is replaced: choose another name for the model")
+    folder = next(parent for parent in args.output.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"cannot write {args.output}: {folder} is not a folder that you may write to")
+
+
 def _train(args: Namespace) -> Training:
     columns = given(args, "label", "group", "ignore", "keep", "decimal", *LAYOUT)
-    training, test = read_training(args.data, args.test, text=args.encoder == "ngram", **columns)
+    training, test = read_training(
+        args.data, args.test, text=args.encoder == "ngram", is_log=args.window is not None, **columns
+    )
     return train(training, test, progress=progress, **given(args, *TRAINING))
 
 

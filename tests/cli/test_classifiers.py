@@ -72,6 +72,19 @@ def test_a_log_is_cut_the_same_way_in_training_and_prediction(hyperloom):
     assert (len(predicted["predictions"]), predicted["accuracy"]) == ((600 - 10) // 4 + 1, 1)
 
 
+def test_no_window_joins_the_two_sides_of_a_gap_in_the_labels(hyperloom):
+    labels = (["a"] * 15 + [""] * 5 + ["a"] * 15 + [""] * 5 + ["b"] * 15 + [""] * 5) * 2
+    Path("log.csv").write_text("x,kind\n" + "".join(f"{n**3 % 97},{label}\n" for n, label in enumerate(labels)))
+    output = hyperloom("train log.csv --window 10 --dim 64 --one-pass --holdout 0 -o model.npz --json")[1]
+    assert json.loads(output)["trained_on"] == 6
+
+
+def test_a_label_with_a_line_break_is_predicted_on_one_line(hyperloom):
+    Path("data.csv").write_text("x,kind\n" + '1,"very\nlow"\n9,high\n' * 3)
+    hyperloom("train data.csv --dim 64 --one-pass -o model.npz")
+    assert hyperloom("predict model.npz data.csv")[1] == "very low\nhigh\n" * 3
+
+
 def test_a_text_model_reads_a_file_of_lines(hyperloom):
     Path("texts").mkdir()
     Path("texts/sheep.txt").write_text("baa baa\nbaaaa\n" * 5)
@@ -87,6 +100,8 @@ def test_a_text_model_reads_a_file_of_lines(hyperloom):
         ("train data.csv -o x.npz", "Is --label the right column?"),
         ("train data.csv --label sort -o x.npz", "the fields are 'row', 'kind'"),
         ("train data.csv --label kind -o data.csv", "is an input of this command"),
+        ("train data.csv --label kind -o new.csv", "only an .npz is replaced"),
+        ("train data.csv --label kind -o new.csv/x.npz", "new.csv is not a folder"),
         ("train data.csv --from model.npz -o model.npz", "is an input of this command"),
         ("train data.csv --from model.npz --dim 99 -o x.npz", "takes no --dim"),
         ("predict data.csv model.npz", "data.csv: it is damaged, or is not an .npz"),
