@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := build/uv/bin/uv
 DESIGNS := bind permute bundle similarity item-memory item-generator fault-injector core
-PACKAGES := model tools files hw sim cli
+PACKAGES := model tools files hw sim boards cli
 SUDO := $(shell [ "$$(id -u)" = 0 ] || echo sudo)
 
 # $(call provide,PROGRAM,APT_AND_DNF_PACKAGE,BREW_PACKAGE)
@@ -14,13 +14,17 @@ provide = @command -v $(1) >/dev/null || { \
 	elif command -v brew >/dev/null; then brew install $(3); \
 	else echo "There is no apt-get, dnf or brew here: install $(2) yourself." >&2; exit 1; fi; }
 
-.PHONY: demo verilog test test-long lint bench setup icarus clean
+.PHONY: demo verilog sweep test test-long lint bench setup icarus clean
 
 demo: setup
 	$(BIN)/hyperloom demo
 
 verilog: setup
 	for design in $(DESIGNS); do $(BIN)/hyperloom generate $$design -o build/verilog || exit; done
+
+sweep: setup
+	$(BIN)/hyperloom sweep examples/people.csv --site memory --site query --site counters --site distance \
+		--harden --overwrite -o build/sweep
 
 test: setup icarus
 	$(BIN)/pytest -n auto
@@ -38,7 +42,6 @@ lint: setup
 	$(BIN)/lint-imports
 
 bench: setup icarus
-	$(UV) sync --locked --group bench
 	$(BIN)/python benchmarks/software.py
 	$(BIN)/python benchmarks/hardware.py
 

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from hyperloom.cli.arguments import given
+from hyperloom.cli.arguments.shared import given
 from hyperloom.cli.printing import print_json, progress
 from hyperloom.hw import CoreConfig
 from hyperloom.sim import RtlBackend, generate, open_backend

@@ -5,7 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from hyperloom.cli.arguments import as_flags, given
+from hyperloom.cli.arguments.shared import as_flags, given
 from hyperloom.cli.printing import print_json
 from hyperloom.files import load_model
 from hyperloom.hw import DESIGNS, ClassifierConfig, Config

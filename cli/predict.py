@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 
-from hyperloom.cli.arguments import LAYOUT, given
+from hyperloom.cli.arguments.shared import LAYOUT, given
 from hyperloom.cli.printing import print_json, progress
 from hyperloom.cli.scores import score_fields, score_lines
 from hyperloom.files import load_model, read_inputs

@@ -3,7 +3,8 @@
 import os
 from argparse import Namespace
 
-from hyperloom.cli.arguments import LAYOUT, TRAINING, as_flags, given
+from hyperloom.cli.arguments.classifiers import TRAINING
+from hyperloom.cli.arguments.shared import LAYOUT, as_flags, given
 from hyperloom.cli.printing import print_json, progress
 from hyperloom.cli.scores import score_fields, score_lines
 from hyperloom.files import load_model, read_inputs, read_training, save_model

@@ -5,7 +5,7 @@ from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
 
-from hyperloom.cli.arguments import as_flags, given
+from hyperloom.cli.arguments.shared import as_flags, given
 from hyperloom.cli.generate import configure, design_options, options_of
 from hyperloom.cli.printing import print_json
 from hyperloom.hw import DESIGNS, ClassifierConfig, Config

@@ -7,15 +7,10 @@ from typing import ClassVar
 from amaranth.lib import wiring
 
 from hyperloom.hw.ports import Field, Port
-from hyperloom.model.errors import InputError
+from hyperloom.model.errors import require_power_of_two
 from hyperloom.model.vectors import DEFAULT_DIM, require_dim
 
 MAX_WIDTH = 2048
-
-
-def require_power_of_two(name: str, value: int, low: int, high: int) -> None:
-    if not (isinstance(value, int) and low <= value <= high and value.bit_count() == 1):
-        raise InputError(f"{name} must be a power of two from {low} to {high}, not {value}")
 
 
 @dataclass(frozen=True, kw_only=True)

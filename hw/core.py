@@ -8,15 +8,17 @@ from amaranth.lib import data, wiring
 
 from hyperloom.hw.counters import COUNTERS_LATENCY
 from hyperloom.hw.datapath import Datapath
-from hyperloom.hw.flips import SETTINGS
+from hyperloom.hw.flips import SETTINGS, flip_cycles, set_layer
 from hyperloom.hw.mixing import MIX_LATENCY
 from hyperloom.hw.ports import Field, Port
 from hyperloom.hw.rotator import MOST_EXTRA_FETCHES, ROTATOR_LATENCY
 from hyperloom.hw.rows import RowsConfig
-from hyperloom.hw.search import search_latency
+from hyperloom.hw.search import search_flip_cycles, search_latency
 from hyperloom.hw.streams import delay, drive, fired, has_room, wire
-from hyperloom.model.isa import INSTRUCTION, REPLY, VECTOR_OPS, Flag, Machine, Op, Source, Status
+from hyperloom.model.faults import Faults, Site
+from hyperloom.model.isa import INSTRUCTION, REPLY, VECTOR_OPS, Flag, Machine, Op, Part, Source, Status
 from hyperloom.model.majority import Ties
+from hyperloom.model.mixing import MAX_U32
 
 ISSUE_CYCLES = 6  # fetch, decode, look up, check, issue, start
 
@@ -26,7 +28,7 @@ def _fields(record: np.dtype, meanings: tuple[str, ...]) -> tuple[Field, ...]:
     return tuple(Field(name, 8 * record[name].itemsize, meaning) for name, meaning in named)
 
 
-def _codes(codes: type[Op | Source | Flag | Status]) -> str:
+def _codes(codes: type[Op | Source | Part | Flag | Status]) -> str:
     return ", ".join(f"{code.value} {code.name}" for code in codes)
 
 
@@ -48,12 +50,14 @@ class CoreConfig(RowsConfig, Machine):
     @property
     def ports(self) -> tuple[Port, ...]:
         operands = (
-            "SEARCH: matches to rank; ADD: tie rule; FAULTS: site",
-            "the source's address; SEARCH: first row; FAULTS: threshold",
-            "rotation; SEARCH: one past the last row; FAULTS: seed",
-            "STORE, DELETE: row; ADD: signed weight; SEARCH: radius; FAULTS: operation",
+            "SEARCH: matches to rank; ADD: tie rule",
+            "the source's address; SEARCH: first row",
+            "rotation; SEARCH: one past the last row",
+            "STORE, DELETE: row; ADD: signed weight; SEARCH: radius",
         )
-        instruction = _fields(INSTRUCTION, (_codes(Op), _codes(Source), _codes(Flag), *operands))
+        instruction = _fields(
+            INSTRUCTION, (_codes(Op), f"{_codes(Source)}; FAULTS: {_codes(Part)}", _codes(Flag), *operands)
+        )
         row = "MATCH: the row; an error: the instruction's number, from 0 after each SYNC"
         reply = _fields(REPLY, (_codes(Status), row, "MATCH: its distance"))
         return (
@@ -74,6 +78,14 @@ class CoreConfig(RowsConfig, Machine):
         groups, last_group = max(-(-rows // self.banks), 1), min(max(rows, 1), self.banks)
         scan = max(groups * self.beats + last_group - 1, self.beats + rows - 1)
         return ISSUE_CYCLES + scan + search_latency(self) + min(k, rows)
+
+    @property
+    def flip_cycles(self) -> int:
+        """The most that the injectors add to an instruction, or to a search for each group of rows."""
+        worst = Faults(ber=0.5, persistent=0.5).settings(Site if self.all_sites else [Site.MEMORY])
+        widths = [self.banks * self.width, *[self.counter_bits * self.copies * self.width] * self.all_sites]
+        each_beat = worst.layers * sum(flip_cycles(bits, self.lanes) for bits in widths)
+        return max((self.beats + MOST_EXTRA_FETCHES) * each_beat, search_flip_cycles(self, worst))
 
     @property
     def cycles(self) -> dict[str, int]:
@@ -101,7 +113,9 @@ class Core(wiring.Component):
         self._found = Array(Signal(range(config.items), name=f"found{place}") for place in range(config.top_k))
         self._found_count = Signal(range(config.top_k + 1))
         self._first_distance = Signal(range(config.dim + 1))
-        self._flips, self._read_faults = Signal(SETTINGS), Signal(SETTINGS)
+        self._flips = Signal(SETTINGS, init={"sites": 1 << Site.MEMORY})
+        # Its operation is that of the latest instruction, so the first is 0, and no injector counts for itself.
+        self._settings = Signal(SETTINGS, init={"operation": MAX_U32, "restart": 1})
 
     def _is(self, *ops: Op) -> Value:
         return self._instruction.op.matches(*ops)
@@ -119,6 +133,7 @@ class Core(wiring.Component):
         plan = Signal.like(datapath.plan, name="plan")
         m.d.comb += [
             datapath.plan.eq(plan),
+            datapath.settings.eq(self._settings),
             datapath.input.valid.eq(self.s_axis.valid),
             datapath.input.p.data.eq(self.s_axis.p.data),
             self.s_axis.ready.eq(datapath.input.ready),
@@ -172,7 +187,7 @@ class Core(wiring.Component):
                         m.d.sync += [status.eq(code), failed.eq(1)]
                 m.next = "ISSUE"
             with m.State("ISSUE"):
-                self._plan(m, plan, datapath.settings, failed, negative, magnitude)
+                self._plan(m, plan, datapath.row_settings, failed, negative, magnitude)
                 self._update_state(m, failed, total, number)
                 with m.If(Mux(failed, self._flag(Flag.INPUT), self._is(*VECTOR_OPS))):
                     m.d.sync += datapath.start.eq(1)
@@ -228,6 +243,7 @@ class Core(wiring.Component):
         )
         known = self._is(*(op for op in Op if config.faults or op != Op.FAULTS))
         of_other_op = ~known | self._flag(Flag.INPUT) | (self._is(Op.SEARCH) & (instruction.k > config.top_k))
+        of_other_op |= self._is(Op.FAULTS) & (instruction.source > max(Part))
         return Mux(self._is(*VECTOR_OPS), of_vector_op, of_other_op)
 
     def _out_of_range(self) -> Value:
@@ -291,12 +307,13 @@ class Core(wiring.Component):
         ]
         if config.faults:
             of_source = self._reads(Source.FLIPS)
-            m.d.sync += settings.eq(Mux(of_source, self._flips, self._read_faults))
+            m.d.sync += settings.eq(Mux(of_source, self._flips, self._settings))
+            m.d.sync += settings.operation.eq(Mux(of_source, self._flips.operation, self._settings.operation + 1))
             with m.If(failed | ~(of_source | switches["from_row"] | switches["searching"])):
-                m.d.sync += settings.active.eq(0)
+                m.d.sync += settings.sites.eq(0)
 
     def _update_state(self, m: Module, failed: Value, total: Value, number: Signal) -> None:
-        instruction, reads = self._instruction, self._read_faults
+        reads = self._settings
         with m.If(self._is(Op.SYNC) & ~failed):
             m.d.sync += number.eq(0)
         with m.Else():
@@ -309,15 +326,22 @@ class Core(wiring.Component):
                 self._has_v.eq(self._has_v | votes | self._is(Op.LOAD)),
                 self._has_m.eq(self._has_m | votes | self._is(Op.MASK)),
             ]
-            for settings, chosen in ((reads, self._flag(Flag.READS)), (self._flips, ~self._flag(Flag.READS))):
-                with m.If(self._is(Op.FAULTS) & chosen):
-                    m.d.sync += [
-                        settings.active.eq(instruction.a.any()),
-                        settings.threshold.eq(instruction.a),
-                        settings.seed.eq(instruction.b),
-                        settings.operation.eq(instruction.c),
-                        settings.site.eq(instruction.k),
-                    ]
+            with m.If(self._is(Op.FAULTS)):
+                self._set_faults(m)
+
+    def _set_faults(self, m: Module) -> None:
+        flips, settings = self._flips, self._settings
+        a, b, c, k = (self._instruction[name] for name in "abck")
+        with m.Switch(self._instruction.source):
+            with m.Case(Part.FLIPS):
+                m.d.sync += [*set_layer(flips.fresh, a, a), flips.seed.eq(b), flips.operation.eq(c), flips.label.eq(k)]
+            with m.Case(Part.FRESH):
+                m.d.sync += set_layer(settings.fresh, a, b)
+            with m.Case(Part.LASTING):
+                m.d.sync += set_layer(settings.lasting, a, b)
+            with m.Case(Part.PATTERN):
+                m.d.sync += [settings.seed.eq(a), settings.operation.eq(c - 1), settings.sites.eq(k)]
+                m.d.sync += [settings.shared_bits.eq(b), settings.shared_rows.eq(b[31])]
 
     def _keep(self, m: Module, match: data.View) -> None:
         """Remember a search's first matches, as operands for later instructions."""

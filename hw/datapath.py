@@ -1,18 +1,19 @@
 """The core's datapath: the blocks, and the one pass that every vector instruction makes through them."""
 
-from amaranth import Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from hyperloom.hw import ram
 from hyperloom.hw.counters import Counters
-from hyperloom.hw.flips import SETTINGS
+from hyperloom.hw.flips import SETTINGS, Place, inject
 from hyperloom.hw.item_generator import ItemWords
 from hyperloom.hw.ranking import goal_layout, results_signature
 from hyperloom.hw.rotator import Rotator, piece_layout
 from hyperloom.hw.rows import Rows, RowsConfig
 from hyperloom.hw.search import Search, scan_layout
 from hyperloom.hw.streams import clear_padding, count_beats, drive, fired, join, stream_of, wire
+from hyperloom.model.faults import Site
 
 
 def plan_layout(config: RowsConfig, counter_bits: int) -> data.StructLayout:
@@ -49,6 +50,7 @@ class Datapath(wiring.Component):
                 "ready": Out(1),
                 "plan": In(plan_layout(config, counter_bits)),
                 "settings": In(SETTINGS),
+                "row_settings": In(SETTINGS),  # of the rows' injector, which is also the FLIPS source
                 "start": In(1),
                 "delete": In(1),
                 "done": Out(1),
@@ -68,7 +70,8 @@ class Datapath(wiring.Component):
         m.submodules.rotator = rotator = Rotator(config)
         m.d.comb += [
             self.ready.eq(rows.ready),
-            rows.settings.eq(self.settings),
+            rows.settings.eq(self.row_settings),
+            search.settings.eq(self.settings),
             rows.probe.eq(plan.address),
             self.source_is_live.eq(rows.probed),
             search.command.valid.eq(self.start & plan.searching),
@@ -102,13 +105,20 @@ class Datapath(wiring.Component):
         return m
 
     def _connect_sources(self, m: Module, rows: Rows, search: Search, rotator: Rotator) -> None:
-        plan, request = self.plan, rotator.fetch.p
-        m.submodules.items = items = ItemWords(self._config, self._seed, piece_layout(self._config))
+        config, plan, request = self._config, self.plan, rotator.fetch.p
+        tag = data.StructLayout({"piece": piece_layout(config), "beat": range(config.beats) if config.all_sites else 0})
+        m.submodules.items = items = ItemWords(config, self._seed, tag)
+        item, gate = items.o.p.data, Const(1)
+        if config.all_sites:
+            place = Place(Site.ITEMS, plan.address, items.o.p.tag.beat, Const(0))
+            (item,), gate, _ = inject(
+                m, self.settings, Site.ITEMS, place, [item], items.o.valid, rotator.words.ready, config.lanes
+            )
         m.d.comb += [
             items.i.valid.eq(rotator.fetch.valid & plan.from_item),
             items.i.p.index.eq(plan.address),
             items.i.p.beat.eq(request.beat),
-            items.i.p.tag.eq(request.tag),
+            items.i.p.tag.eq(Cat(request.tag, request.beat)),
             rows.fetch.valid.eq(search.fetch.valid | (rotator.fetch.valid & ~plan.from_item)),
             rows.fetch.p.row.eq(Mux(plan.searching, search.fetch.p.row, plan.address)),
             rows.fetch.p.beat.eq(Mux(plan.searching, search.fetch.p.beat, request.beat)),
@@ -121,16 +131,17 @@ class Datapath(wiring.Component):
             search.words.p.group.eq(rows.words.p.group),
             search.words.p.live.eq(rows.words.p.live),
             search.words.p.tag.eq(rows.words.p.tag.scan),
-            rotator.words.valid.eq(items.o.valid | (rows.words.valid & ~plan.searching)),
-            rotator.words.p.data.eq(Mux(plan.from_item, items.o.p.data, rows.words.p.data)),
-            rotator.words.p.tag.eq(Mux(plan.from_item, items.o.p.tag, rows.words.p.tag.piece)),
-            items.o.ready.eq(rotator.words.ready),
+            rotator.words.valid.eq((items.o.valid & gate) | (rows.words.valid & ~plan.searching)),
+            rotator.words.p.data.eq(Mux(plan.from_item, item, rows.words.p.data)),
+            rotator.words.p.tag.eq(Mux(plan.from_item, items.o.p.tag.piece, rows.words.p.tag.piece)),
+            items.o.ready.eq(rotator.words.ready & gate),
             rows.words.ready.eq(Mux(plan.searching, search.words.ready, rotator.words.ready)),
         ]
 
     def _connect_destinations(self, m: Module, value: stream.Interface, rows: Rows, registers: list) -> None:
         config, plan = self._config, self.plan
-        m.submodules.counters = counters = Counters(config, self._counter_bits, self._counter_bits)
+        bits, lanes = self._counter_bits, config.lanes * config.all_sites
+        m.submodules.counters = counters = Counters(config, bits, bits, copies=config.copies, lanes=lanes)
         vote, voting = counters.o, wire(m, plan.to_counters & plan.final, "voting")
         arriving: Signal = wire(m, Mux(voting, vote.valid, fired(value)), "arriving")
         beat, last = count_beats(m, config, arriving)
@@ -139,6 +150,7 @@ class Datapath(wiring.Component):
             counters.i.p.data.eq(value.p.data),
             counters.i.p.last.eq(value.p.last),
             *(counters.i.p[name].eq(plan[name]) for name in ("weight", "first", "final", "ties")),
+            counters.settings.eq(self.settings),
             vote.ready.eq(1),
             rows.write.valid.eq((value.valid & plan.to_row) | self.delete),
             rows.write.p.row.eq(plan.target),
@@ -147,7 +159,7 @@ class Datapath(wiring.Component):
             rows.write.p.live.eq(~self.delete),
             self.output.valid.eq(value.valid & plan.to_host),
             self.output.p.eq(value.p),
-            value.ready.eq(self.output.ready | ~plan.to_host),
+            value.ready.eq(Mux(plan.to_host, self.output.ready, counters.i.ready)),
             self.done.eq(arriving & last),
         ]
         chosen: tuple[tuple[Value, Value], ...] = ((plan.to_v, vote.p.sign), (plan.to_m, vote.p.nonzero))

@@ -1,13 +1,13 @@
 """Hamming distances of streamed differences: the engine of `similarity` and of every search."""
 
-from amaranth import Cat, Module, Signal
+from amaranth import Cat, Module
 from amaranth.lib import data, wiring
 from amaranth.lib.fifo import SyncFIFO
 from amaranth.lib.wiring import In, Out
 
 from hyperloom.hw.compressor import popcount, popcount_latency
 from hyperloom.hw.config import Config
-from hyperloom.hw.streams import delay, delay_flag, drive, fired, stream_of
+from hyperloom.hw.streams import accumulate, delay, delay_flag, drive, fired, stream_of
 
 
 def distance_latency(config: Config, levels: int) -> int:
@@ -24,16 +24,16 @@ class Distance(wiring.Component):
     """Counts the ones of `lanes` vectors side by side, at one beat a cycle. `tag` is taken with the last beat.
 
     The tree never stalls, so no enable has to reach its registers. Instead, a last beat is taken only when
-    a place is free for its result. `levels` adder levels lie between registers.
+    a place is free for its result. `levels` adder levels lie between registers. Each lane has `copies` accumulators,
+    whose distances follow one another.
     """
 
-    def __init__(self, config: Config, *, levels: int, lanes: int = 1, tag: object = 1) -> None:
-        self._config, self._levels = config, levels
-        self._distance = range(config.dim + 1)
+    def __init__(self, config: Config, *, levels: int, lanes: int = 1, copies: int = 1, tag: object = 1) -> None:
+        self._config, self._levels, self._copies = config, levels, copies
         super().__init__(
             {
                 "i": In(stream_of(bits=data.ArrayLayout(config.width, lanes), last=1, tag=tag)),
-                "o": Out(stream_of(distances=data.ArrayLayout(self._distance, lanes), tag=tag)),
+                "o": Out(stream_of(distances=data.ArrayLayout(range(config.dim + 1), lanes * copies), tag=tag)),
             }
         )
 
@@ -55,14 +55,11 @@ class Distance(wiring.Component):
         latency = counted[0][1]
         valid = delay_flag(m, fired(self.i), "valid", cycles=latency)
         done = delay_flag(m, fired(self.i) & beat.last, "done", cycles=latency)
-        sums = []
-        for count, _ in counted:
-            so_far = Signal(self._distance)
-            sums.append((so_far + count)[: len(so_far)])
-            with m.If(done):
-                m.d.sync += so_far.eq(0)
-            with m.Elif(valid):
-                m.d.sync += so_far.eq(sums[-1])
+        sums = [
+            accumulate(m, count, config.dim.bit_length(), valid, done, is_copy=self._copies > 1)
+            for count, _ in counted
+            for _ in range(self._copies)
+        ]
 
         if places == 1:
             m.d.comb += self.o.p.distances.eq(delay(m, Cat(sums), "distances", enable=done))

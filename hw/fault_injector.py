@@ -2,20 +2,21 @@
 
 from dataclasses import dataclass
 
-from amaranth import Module
+from amaranth import Const, Module
 from amaranth.lib import wiring
 
 from hyperloom.hw.config import Config
 from hyperloom.hw.flips import (
     DEFAULT_LANES,
     SETTINGS_PORT,
-    FlipMask,
+    Place,
     flip_cycles,
+    inject,
     require_lanes,
     settings_register,
 )
 from hyperloom.hw.ports import Port
-from hyperloom.hw.streams import clear_padding, count_beats, drive, fired
+from hyperloom.hw.streams import clear_padding, count_beats, drive, fired, has_room, wire
 from hyperloom.model.faults import Faults, Site
 
 
@@ -55,7 +56,7 @@ class FaultInjectorConfig(Config):
         active = self.beats * flip_cycles(self.width, self.lanes)
         return {
             "per vector, at rate 0": self.beats,
-            "per vector, at any other": active,
+            "per vector, for each of transient and persistent flips": active,
             "latency, at rate 0": 1,
         }
 
@@ -73,15 +74,11 @@ class FaultInjector(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         config, source, control = self.config, self.s_axis, self.s_axis_faults
-        m.submodules.flips = flips = FlipMask(config, config.lanes)
+        settings = settings_register(m, control, config.initial_faults.settings())
         beat, last = count_beats(m, config, fired(source))
-        flipped = clear_padding(config, source.p.data ^ flips.o.p.mask, last)
-        m.d.comb += [
-            flips.settings.eq(settings_register(m, control, config.initial_faults, fired(source) & last)),
-            control.ready.eq((beat == 0) & flips.idle),
-            flips.i.valid.eq(source.valid & ~fired(control)),
-            flips.i.p.beat.eq(beat),
-            source.ready.eq(flips.i.ready & ~fired(control)),
-            flips.o.ready.eq(drive(m, self.m_axis, flips.o.valid, data=flipped, last=last)),
-        ]
+        valid, room = wire(m, source.valid & ~fired(control), "valid"), has_room(m, self.m_axis)
+        place = Place(Site.INPUT, Const(0), beat, last)
+        (word,), gate, idle = inject(m, settings, Site.INPUT, place, [source.p.data], valid, room, config.lanes)
+        drive(m, self.m_axis, valid & gate, data=clear_padding(config, word, last), last=last)
+        m.d.comb += [control.ready.eq((beat == 0) & idle), source.ready.eq(room & gate & ~fired(control))]
         return m

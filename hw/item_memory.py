@@ -6,7 +6,7 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 
 from hyperloom.hw import ram
-from hyperloom.hw.flips import SETTINGS_PORT, settings_register
+from hyperloom.hw.flips import SETTINGS, SETTINGS_PORT, settings_register
 from hyperloom.hw.ports import Field, Port
 from hyperloom.hw.rows import Rows, RowsConfig
 from hyperloom.hw.search import Search, scan_layout, search_latency
@@ -66,7 +66,7 @@ class ItemMemoryConfig(RowsConfig):
         result = (row, Field("distance", distance, "its distance"), Field("status", 3, status))
         flips = Port(
             SETTINGS_PORT.name,
-            f"{SETTINGS_PORT.meaning} Each search or read is one operation, at site MEMORY.",
+            f"{SETTINGS_PORT.meaning} Each search is an operation and, at site MEMORY, so is each read.",
             SETTINGS_PORT.fields,
         )
         return (
@@ -105,6 +105,7 @@ class ItemMemory(wiring.Component):
 
     def __init__(self, config: ItemMemoryConfig, images: ram.Images | None = None) -> None:
         self.config, self._images = config, images
+        self.settings = Signal(SETTINGS)
         super().__init__(config.signature)
 
     def elaborate(self, platform: object) -> Module:
@@ -148,13 +149,23 @@ class ItemMemory(wiring.Component):
             m.d.comb += rows.words.ready.eq(search.words.ready)
 
         if config.faults:
-            scan = rows.fetch.p.tag.scan
-            finished = fired(rows.fetch) & scan.last & (scan.rows.final | rows.fetch.p.tag.is_read)
-            m.d.comb += [
-                self.s_axis_faults.ready.eq(may_start[3]),
-                rows.settings.eq(settings_register(m, self.s_axis_faults, config.initial_faults, finished)),
-            ]
+            self._take_settings(m, rows, search, may_start[3])
         return m
+
+    def _take_settings(self, m: Module, rows: Rows, search: Search, may_start: Value) -> None:
+        """Settings wait until every earlier search and read has passed the injectors."""
+        scan, words = rows.fetch.p.tag.scan, rows.words.p.tag
+        under_way = Signal(range(search_latency(self.config) + 8))
+        fetched = fired(rows.fetch) & rows.fetch.p.ends
+        read = fired(rows.words) & words.is_read & words.scan.last
+        m.d.sync += under_way.eq(under_way + fetched - read - (fired(self.m_axis_result) & self.m_axis_result.p.last))
+        m.d.comb += [
+            rows.fetch.p.ends.eq(scan.last & (scan.rows.final | rows.fetch.p.tag.is_read)),
+            self.s_axis_faults.ready.eq(may_start & (under_way == 0)),
+            self.settings.eq(settings_register(m, self.s_axis_faults, self.config.initial_faults.settings())),
+            rows.settings.eq(self.settings),
+            search.settings.eq(self.settings),
+        ]
 
     @staticmethod
     def _take_turns(m: Module, ports: list[stream.Interface], may_start: Signal, busy: Value, ready: Value) -> None:

@@ -8,10 +8,11 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from hyperloom.hw import ram
-from hyperloom.hw.config import Config, require_power_of_two
-from hyperloom.hw.flips import DEFAULT_LANES, SETTINGS, FlipMask, flip_cycles, require_lanes
+from hyperloom.hw.config import Config
+from hyperloom.hw.flips import DEFAULT_LANES, SETTINGS, Place, flip_cycles, inject, require_lanes
 from hyperloom.hw.streams import delay, drive, fired, stream_of, wire
-from hyperloom.model.errors import require_range
+from hyperloom.model.errors import require_power_of_two, require_range
+from hyperloom.model.faults import COPIES, Site
 from hyperloom.model.isa import MAX_TOP_K, Machine, require_memory
 from hyperloom.model.vectors import Vectors
 
@@ -26,14 +27,21 @@ class RowsConfig(Config):
     top_k: int = Machine.top_k
     banks: int = 1
     faults: bool = False
+    all_sites: bool = False
+    harden: bool = False
     lanes: int = DEFAULT_LANES
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        object.__setattr__(self, "faults", self.faults or self.all_sites)
         require_memory(self.items, self.dim)
         require_range("top_k", self.top_k, 1, MAX_TOP_K)
         require_power_of_two("banks", self.banks, 1, min(MAX_BANKS, 1 << (self.items - 1).bit_length()))
         require_lanes(self.lanes, self.width)
+
+    @property
+    def copies(self) -> int:
+        return COPIES if self.harden else 1
 
     @property
     def groups(self) -> int:
@@ -72,6 +80,7 @@ class Rows(wiring.Component):
 
     `words` follows `fetch` by a cycle and comes straight from the RAM, so a RAM that is read whenever `fetch`
     fires stays in step with it. A `blank` fetch gives only the flips, and its row can be any label.
+    `ends` marks the last fetch of an operation, for an injector that counts them.
     `probed` says a cycle later whether row `probe` holds something. Use nothing until `ready`.
 
     Reset empties every row, unless there are `images`, even none: then it leaves the rows as they are.
@@ -85,7 +94,7 @@ class Rows(wiring.Component):
             {
                 "ready": Out(1),
                 "write": In(stream_of(row=row, beat=beat, data=config.width, live=1)),
-                "fetch": In(stream_of(row=32, beat=beat, blank=1, tag=tag)),
+                "fetch": In(stream_of(row=32, beat=beat, blank=1, ends=1, tag=tag)),
                 "words": Out(stream_of(group=words, data=config.width, live=config.banks, tag=tag)),
                 "probe": In(row),
                 "probed": Out(1),
@@ -108,43 +117,42 @@ class Rows(wiring.Component):
         m.d.comb += self.write.ready.eq(1)
 
         reading = wire(m, fired(self.fetch), "reading")
-        flips = self._pass_through_injector(m, reading)
         blank = delay(m, fetch.blank, "blank", enable=reading)
         write_address = wire(m, ram.word_address(write.beat, write.row[split:], config.groups), "write_address")
         read_address = wire(m, ram.word_address(fetch.beat, fetch.row[split:], config.groups), "read_address")
-        probed = []
+        group, probed = [], []
         for bank in range(config.banks):
             writing = self.write.valid & (write.row[:split] == bank)
             words = ram.memory(m, f"bank{bank}", config.width, config.groups * config.beats, self._images)
             ram.write(m, words, write_address, write.data, writing)
-            word = Mux(blank, 0, ram.read(m, words, read_address, reading & ~fetch.blank))
+            group.append(Mux(blank, 0, ram.read(m, words, read_address, reading & ~fetch.blank)))
             flags = ram.memory(m, f"live{bank}", 1, config.groups, self._images)
             flag_address = Mux(self.ready, write.row[split:], sweep)
             ram.write(m, flags, flag_address, write.live & self.ready, writing | ~self.ready)
             probed.append(ram.read(m, flags, self.probe[split:], 1))
-            m.d.comb += [
-                self.words.p.group[bank].eq(word ^ flips.word_select(bank, config.width)),
-                self.words.p.live[bank].eq(ram.read(m, flags, fetch.row[split:], reading)),
-            ]
+            m.d.comb += self.words.p.live[bank].eq(ram.read(m, flags, fetch.row[split:], reading))
+        self._offer(m, group, reading)
         m.d.comb += [
             self.words.p.data.eq(self.words.p.group[delay(m, fetch.row[:split], "bank", enable=reading)]),
             self.probed.eq(Cat(probed).bit_select(delay(m, self.probe[:split], "probed_bank"), 1)),
         ]
         return m
 
-    def _pass_through_injector(self, m: Module, reading: Value) -> Value:
-        """Connect `fetch` to `words`, and return the flips that are in step with `words`."""
-        config, fetch = self._config, self.fetch
-        if not config.faults:
-            m.d.comb += fetch.ready.eq(drive(m, self.words, fetch.valid, tag=fetch.p.tag))
-            return Const(0, config.banks * config.width)
-        m.submodules.flips = flips = FlipMask(config, config.lanes, config.banks)
+    def _offer(self, m: Module, group: list[Value], reading: Value) -> None:
+        """Connect `fetch` to `words`. While the injector works on a beat, the RAM holds it."""
+        config, fetch, read = self._config, self.fetch.p, stream_of(tag=self.fetch.p.tag.shape()).create()
+        m.d.comb += self.fetch.ready.eq(drive(m, read, self.fetch.valid, tag=fetch.tag))
+        gate: Value = Const(1)
+        if config.faults:
+            row, beat, ends = (delay(m, fetch[name], name, enable=reading) for name in ("row", "beat", "ends"))
+            first = row[config.bank_bits :].shift_left(config.bank_bits)
+            place = Place(self.settings.label, first, beat, ends)
+            group, gate, _ = inject(
+                m, self.settings, Site.MEMORY, place, group, read.valid, self.words.ready, config.lanes
+            )
         m.d.comb += [
-            flips.settings.eq(self.settings),
-            flips.i.valid.eq(fetch.valid),
-            flips.i.p.row.eq(fetch.p.row),
-            flips.i.p.beat.eq(fetch.p.beat),
-            fetch.ready.eq(flips.i.ready),
-            flips.o.ready.eq(drive(m, self.words, flips.o.valid, tag=fetch.p.tag)),
+            self.words.valid.eq(read.valid & gate),
+            self.words.p.group.eq(Cat(group)),
+            self.words.p.tag.eq(read.p.tag),
+            read.ready.eq(self.words.ready & gate),
         ]
-        return delay(m, flips.o.p.mask, "flips", enable=reading)

@@ -1,9 +1,13 @@
 """The few pieces from which every stream pipeline here is made."""
 
+from collections.abc import Sequence
+
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream
 
 from hyperloom.hw.config import Config
+
+KEEP = {"keep": 1}  # on the copies of a hardened register, which synthesis would otherwise merge
 
 
 def stream_of(**fields: object) -> stream.Signature:
@@ -58,6 +62,22 @@ def drive(m: Module, sink: stream.Interface, valid: Value, **fields: Value) -> S
 def join(m: Module, a: stream.Interface, b: stream.Interface, ready: Value) -> None:
     """Take a beat from both streams at once."""
     m.d.comb += [a.ready.eq(ready & b.valid), b.ready.eq(ready & a.valid)]
+
+
+def accumulate(m: Module, count: Value, bits: int, valid: Value, done: Value, *, is_copy: bool) -> Signal:
+    """The sum of the counts that were `valid` since the last `done`, with this cycle's."""
+    so_far = Signal(bits, attrs=KEEP if is_copy else {})
+    grown = wire(m, (so_far + count)[:bits], "grown")
+    with m.If(done):
+        m.d.sync += so_far.eq(0)
+    with m.Elif(valid):
+        m.d.sync += so_far.eq(grown)
+    return grown
+
+
+def voted(copies: Sequence[Value]) -> Value:
+    """The bitwise majority of one value or three."""
+    return copies[0] if len(copies) == 1 else (copies[0] & copies[1]) | (copies[2] & (copies[0] | copies[1]))
 
 
 def count_beats(m: Module, config: Config, step: Value) -> tuple[Signal, Value]:

@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 # Folding constants into wide logic would shred it into single bits, which simulate very slowly.
 SCRIPT = """
 read_rtlil design.il; proc -norom -noopt; flatten -noscopeinfo; opt_clean -purge
+setattr -set keep 1 a:keep %ci1 t:$dff %i
 opt_expr -keepdc -mux_bool t:$mux t:$pmux r:Y_WIDTH=1; opt_merge; pmuxtree; opt_clean -purge
 opt_dff; opt_clean -purge; write_verilog -noparallelcase design.v
 """
@@ -41,7 +42,7 @@ _ZEROED_MEMORY = re.compile(
     rf"(?: *(?:parameter (?!.*{PRESET}).*|connect \\(?:ADDR|EN) .*|connect \\DATA \d+'0*)\n)* *end\n",
     re.M,
 )
-_ATTRIBUTE = re.compile(r"^ *\(\* (?!no_rw_check).*\n", re.M)
+_ATTRIBUTE = re.compile(r"^ *\(\* (?!no_rw_check|keep ).*\n", re.M)
 
 
 def module_name(config: Config, name: str | None = None) -> str:

@@ -4,7 +4,7 @@ from hyperloom.model.backend import Backend, CoreError, ModelBackend
 from hyperloom.model.chance import Threshold
 from hyperloom.model.errors import HyperloomError, InputError
 from hyperloom.model.expressions import Expression, Rows, Search, item, load
-from hyperloom.model.faults import Faults, Site
+from hyperloom.model.faults import FaultMap, Faults, Site
 from hyperloom.model.isa import Machine
 from hyperloom.model.item_memory import ItemMemory
 from hyperloom.model.items import indexed, named, random
@@ -30,6 +30,7 @@ __all__ = [
     "CoreError",
     "Dataset",
     "Expression",
+    "FaultMap",
     "Faults",
     "HDCClassifier",
     "HyperloomError",

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, overload
 
 import numpy as np
 
-from hyperloom.model.compiler import batch_shape, compile_program, fault_fields
+from hyperloom.model.compiler import batch_shape, compile_program
 from hyperloom.model.errors import HyperloomError, InputError
 from hyperloom.model.expressions import Expression, Node, Rows, Search, load
-from hyperloom.model.faults import Faults
+from hyperloom.model.faults import FaultMap, Faults, Settings, Site, parse_sites, require_injectors, row_numbers
 from hyperloom.model.interpreter import Interpreter
-from hyperloom.model.isa import INSTRUCTION, REPLY, Flag, Job, Machine, Op, Response, Status
+from hyperloom.model.isa import INSTRUCTION, REPLY, Job, Machine, Op, Response, Status, fault_instructions
+from hyperloom.model.mixing import MAX_U32
 from hyperloom.model.program import Program, describe
 from hyperloom.model.ranking import NO_MATCH, Matches
 from hyperloom.model.ternary import Ternary
@@ -43,6 +44,8 @@ class Backend(ABC):
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self._stored: list[Rows] = []
+        self._map: FaultMap | None = None
+        self._settings, self._inputs_sent = Settings(), 0
 
     @abstractmethod
     def execute(self, job: Job) -> Response:
@@ -62,6 +65,8 @@ class Backend(ABC):
                 f"{count:,} vectors do not fit: {len(free):,} of {self.machine.items:,} rows are free; raise items"
             )
         addresses = np.array(free[:count], np.uint32).reshape(shape)
+        if self._map is not None:
+            expression = load(self._map.flip(self.run(expression), rows=addresses))
         self._send(compile_program(self.machine, [expression], free[count:], addresses))
         self._stored.append(Rows(free[:count], object()))
         return self._stored[-1]
@@ -75,12 +80,22 @@ class Backend(ABC):
         finally:
             del self._stored[count:]
 
-    def inject_read_faults(self, faults: Faults | None) -> None:
-        """From now on flip bits afresh on every read of a row, until this is called with None."""
-        self.machine.require_injector()
-        program = Program(self.machine.dim)
-        program.append(Op.FAULTS, flags=Flag.READS, **fault_fields(faults or Faults(ber=0), 0))
-        self._send(program)
+    def inject(self, faults: Faults | FaultMap | None, sites: str | Iterable[Site] | None = None) -> None:
+        """From now on flip bits at these sites, by default the faults' own, until this is called with None.
+
+        The core's injectors count instructions as operations. The host flips its own input, counting vectors,
+        and applies a map to rows as they are stored.
+        """
+        settings = Settings()
+        if isinstance(faults, Faults):
+            settings = faults.settings(None if sites is None else parse_sites(sites))
+        require_injectors(settings, self.machine.faults, self.machine.all_sites)
+        self._map, self._settings, self._inputs_sent = faults if isinstance(faults, FaultMap) else None, settings, 0
+        if self.machine.faults:
+            program = Program(self.machine.dim)
+            for fields in fault_instructions(settings):
+                program.append(Op.FAULTS, **fields)
+            self._send(program)
 
     def compile(self, *outputs: Node) -> Program:
         return compile_program(self.machine, outputs, self.free_rows)
@@ -111,7 +126,9 @@ class Backend(ABC):
             raise InputError("these rows were freed when their scope ended, or belong to another back end")
         replies, outputs = [np.zeros(0, REPLY)], [Vectors.zeros((0,), dim=program.dim).words]
         for job in program.jobs():
-            response = self.execute(job)
+            operations = (self._inputs_sent + row_numbers(job.inputs.shape)) & MAX_U32
+            self._inputs_sent += operations.size
+            response = self.execute(job._replace(inputs=self._settings.flip(job.inputs, Site.INPUT, operations, 0)))
             for status, index, _ in response.replies[response.replies["status"] >= Status.ILLEGAL]:
                 raise CoreError(Status(status), describe(job.instructions.ravel()[index]))
             replies.append(response.replies)

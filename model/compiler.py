@@ -56,10 +56,6 @@ def compile_program(
     return compiler.program
 
 
-def fault_fields(faults: Faults, operation: int) -> Fields:
-    return {"a": faults.threshold, "b": faults.seed, "c": operation, "k": faults.site}
-
-
 def batch_shape(outputs: Sequence[Node]) -> tuple[int, ...]:
     nodes = _dependency_order(outputs)
     shapes = {node.vectors.shape for node in nodes if isinstance(node, Load)}
@@ -218,7 +214,9 @@ class _Compiler:
         if isinstance(node, Flips) and self._flips != (node.faults, node.operation):
             self.machine.require_injector()
             self._flips = node.faults, node.operation
-            self.program.append(Op.FAULTS, **fault_fields(*self._flips))
+            self.program.append(
+                Op.FAULTS, a=node.faults.threshold, b=node.faults.seed, c=node.operation, k=node.faults.site
+            )
         if isinstance(node, Addressed):
             return {"source": node.source, "a": node.address, "b": shift}
         if isinstance(node, Load) and node not in self._scratch:

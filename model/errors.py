@@ -17,3 +17,8 @@ def require_range(name: str, value: int, low: int, high: int) -> None:
         raise InputError(f"{name} must be a whole number, not {value!r}")
     if not low <= operator.index(value) <= high:
         raise InputError(f"{name} must be from {low:,} to {high:,}, not {value:,}")
+
+
+def require_power_of_two(name: str, value: int, low: int, high: int) -> None:
+    if not (isinstance(value, int) and low <= value <= high and value.bit_count() == 1):
+        raise InputError(f"{name} must be a power of two from {low} to {high}, not {value}")

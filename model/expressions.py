@@ -32,6 +32,10 @@ class Expression:
 
     def flip(self, faults: Faults, *, rows: ArrayLike, operation: int = 0) -> Expression:
         """What `faults.flip` gives for these row numbers, from the core's own injector."""
+        if faults != Faults(ber=faults.ber, seed=faults.seed, site=faults.site):
+            raise InputError(
+                "an expression takes only independent, transient flips: for others, use the back end's inject"
+            )
         return self ^ Flips(Source.FLIPS, as_u32("row", rows), faults, int(as_u32("operation", operation)))
 
     def __xor__(self, other: Expression | Vectors) -> Expression:

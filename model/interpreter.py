@@ -6,16 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyperloom.model.faults import flip_mask
-from hyperloom.model.isa import REPLY, VECTOR_OPS, Flag, Job, Machine, Op, Response, Source, Status
+from hyperloom.model.faults import Settings, Site, flip_mask
+from hyperloom.model.faulty_search import SEARCH_SITES, faulty_candidates
+from hyperloom.model.isa import REPLY, VECTOR_OPS, Flag, Job, Machine, Op, Part, Response, Source, Status
 from hyperloom.model.item_memory import ItemMemory
 from hyperloom.model.items import indexed
-from hyperloom.model.majority import Ties, majority
+from hyperloom.model.majority import Ties, count_ones, majority, vote_from_margins
 from hyperloom.model.mixing import MAX_U32
 from hyperloom.model.ranking import NO_MATCH, Matches, rank
-from hyperloom.model.similarity import Query, hamming
+from hyperloom.model.similarity import Query
 from hyperloom.model.ternary import Ternary
-from hyperloom.model.vectors import Integers, Vectors, stack
+from hyperloom.model.vectors import MAX_DIM, Integers, Vectors, stack
 
 
 class Instruction(NamedTuple):
@@ -60,16 +61,16 @@ class Interpreter:
         self._found = Matches(*np.full((2, 1, machine.top_k), NO_MATCH))
         self._bundle: list[tuple[Vectors, Integers]] = []  # inputs and weights so far
         self._bundle_weight = np.zeros(1, np.int64)
-        self._flips, self._read_faults = Injector(), Injector()
+        self._flips, self._settings, self._operation = Injector(), Settings(), 0
         self._since_sync = 0
 
     def execute(self, job: Job) -> Response:
-        before = self._read_faults, self._since_sync
+        before = self._operation, self._since_sync
         try:
             return self._in_lock_step(job)
         except _Failure:
             # Repetitions are independent, so those that failed can be found by running each again alone.
-            self._read_faults, self._since_sync = before
+            self._operation, self._since_sync = before
             for rows, vectors, live in reversed(self._overwritten):
                 self.memory.vectors.words[rows], self.memory.live[rows] = vectors.words, live
             self._keep_last_repetition()
@@ -107,8 +108,7 @@ class Interpreter:
 
     def _count(self, instructions: int) -> None:
         self._since_sync = (self._since_sync + instructions) & MAX_U32
-        operation = (self._read_faults.operation + instructions) & MAX_U32
-        self._read_faults = self._read_faults._replace(operation=operation)
+        self._operation = (self._operation + instructions) & MAX_U32
 
     def _keep_last_repetition(self) -> None:
         self._registers = {name: value[-1:] for name, value in self._registers.items()}
@@ -130,18 +130,15 @@ class Interpreter:
 
     def _run(self, instruction: Instruction, operand: Vectors | None) -> None:
         self._check_fields(instruction)
-        op, _, flags, k, a, b, c = instruction
+        op, c = instruction.op, instruction.c
         if len(self._head_starts) > 1 and op in (Op.STORE, Op.DELETE):
             self._overwritten.append((c, self.memory.vectors[c], self.memory.live[c]))
         if op == Op.SEARCH:
             self._search(instruction)
         elif op == Op.DELETE:
             self.memory.delete(c)
-        elif op == Op.FAULTS and flags & Flag.READS:
-            # This instruction counts too, and the next one must be operation c.
-            self._read_faults = Injector(int(a[0]), b, int(c[0]) - 1, k)
         elif op == Op.FAULTS:
-            self._flips = Injector(int(a[0]), b, int(c[0]), k)
+            self._set_faults(instruction)
         elif op == Op.SYNC:
             self._reply(Status.SYNCED)
             self._since_sync = 0
@@ -161,7 +158,7 @@ class Interpreter:
             _fail_if(source == Source.FOUND and a >= machine.top_k, Status.ADDRESS)
         else:
             _fail_if(not min(Op) <= op <= max(Op) or flags & Flag.INPUT, Status.ILLEGAL)
-            _fail_if(op == Op.FAULTS and not machine.faults, Status.ILLEGAL)
+            _fail_if(op == Op.FAULTS and (not machine.faults or source > max(Part)), Status.ILLEGAL)
             _fail_if(op == Op.SEARCH and k > machine.top_k, Status.ILLEGAL)
             _fail_if(op == Op.SEARCH and not a[0] <= b <= machine.items, Status.ADDRESS)
         _fail_if(op in (Op.STORE, Op.DELETE) and c >= machine.items, Status.ADDRESS)
@@ -177,7 +174,7 @@ class Interpreter:
         if source in (Source.ROW, Source.FOUND):
             terms.append(self._read(a if source == Source.ROW else self._found.rows[:, a[0]]).permute(b))
         elif source == Source.ITEM:
-            terms.append(indexed(a, dim=dim, seed=self.machine.seed).permute(b))
+            terms.append(self._flipped(indexed(a, dim=dim, seed=self.machine.seed), Site.ITEMS, a).permute(b))
         elif source == Source.FLIPS:
             flips = self._flips
             terms.append(flip_mask(flips.threshold, flips.seed, flips.site, flips.operation, a, dim).permute(b))
@@ -189,12 +186,33 @@ class Interpreter:
         _fail_if((rows == NO_MATCH) | ~self.memory.live[rows], Status.EMPTY)
         shared = len(rows) == 1 and int(rows[0]) in self._scratch
         value = self._scratch[int(rows[0])] if shared else self.memory.vectors[rows]
-        return value ^ self._read_flips(rows[:, None])[:, 0] if self._read_faults.threshold else value
+        return self._flipped(value, Site.MEMORY, rows)
 
-    def _read_flips(self, rows: Integers) -> Vectors:
-        faults = self._read_faults
-        operations = (faults.operation + self._head_starts[:, None]) & MAX_U32
-        return flip_mask(faults.threshold, faults.seed, faults.site, operations, rows, self.machine.dim)
+    @property
+    def _operations(self) -> Integers:
+        return (self._operation + self._head_starts) & MAX_U32
+
+    def _flipped(self, vectors: Vectors, site: Site, rows: int | Integers) -> Vectors:
+        return self._settings.flip(vectors, site, self._operations, rows) if self._settings.strikes(site) else vectors
+
+    def _set_faults(self, instruction: Instruction) -> None:
+        part, k, a, b, c = (
+            instruction.source,
+            instruction.k,
+            int(instruction.a[0]),
+            instruction.b,
+            int(instruction.c[0]),
+        )
+        if part == Part.FLIPS:
+            self._flips = Injector(a, b, c, k)
+        elif part == Part.FRESH:
+            self._settings = self._settings._replace(fresh_rise=a, fresh_fall=b)
+        elif part == Part.LASTING:
+            self._settings = self._settings._replace(lasting_rise=a, lasting_fall=b)
+        else:
+            sites = k if self.machine.all_sites else k & 1 << Site.MEMORY
+            self._settings = self._settings._replace(seed=a, shared_bits=b % MAX_DIM, shared_rows=b >> 31, sites=sites)
+            self._operation = c - 1  # this instruction counts too
 
     def _deliver(self, instruction: Instruction, value: Vectors) -> None:
         op, rows = instruction.op, instruction.c
@@ -227,19 +245,33 @@ class Interpreter:
             inputs, by_input = stack(values), np.stack(np.broadcast_arrays(*weights))
             if by_input.shape[1] > inputs.shape[1]:  # the same vectors, weighted differently in each repetition
                 inputs = inputs[:, np.zeros(by_input.shape[1], int)]
-            self._registers[Flag.V], self._registers[Flag.M] = majority(inputs, by_input, Ties(instruction.k))
+            self._registers[Flag.V], self._registers[Flag.M] = self._vote(inputs, by_input, Ties(instruction.k))
             self._bundle = []
+
+    def _vote(self, inputs: Vectors, weights: Integers, ties: Ties) -> tuple[Vectors, Vectors]:
+        if not self._settings.strikes(Site.COUNTERS):
+            return majority(inputs, weights, ties)
+        planes, total = count_ones(inputs, weights, self.machine.counter_bits)
+        return vote_from_margins(
+            planes,
+            total,
+            ties,
+            lambda margins: self._settings.flip_counters(margins, self._operations, self.machine.copies),
+        )
 
     def _search(self, instruction: Instruction) -> None:
         _, _, flags, k, a, stop, c = instruction
-        query: Query = self._register(Flag.V)
-        if flags & Flag.M:
-            query = Ternary(self._register(Flag.V), self._register(Flag.M))
+        signs = self._register(Flag.V)
+        query: Query = Ternary(signs, self._register(Flag.M)) if flags & Flag.M else signs
         rows, radius = range(int(a[0]), stop), min(int(c[0]), self.machine.dim)
         # A scratch row differs between repetitions, so a search of one cannot run in lock step.
         _fail_if(len(self._head_starts) > 1 and any(row in rows for row in self._scratch), Status.ILLEGAL)
-        if self._read_faults.threshold:
-            matches = self._faulty_search(query, k, radius, rows)
+        if any(map(self._settings.strikes, SEARCH_SITES)):
+            live = np.flatnonzero(self.memory.live[rows.start : rows.stop]) + rows.start
+            stored, copies = self.memory.vectors[live], self.machine.copies
+            matches = rank(
+                faulty_candidates(self._settings, query, stored, live, self._operations, copies=copies), k, radius
+            )
         else:
             matches = self.memory.search(query, k, radius, rows)
         self._found = Matches(*np.full((2, len(matches.rows), self.machine.top_k), NO_MATCH))
@@ -248,14 +280,6 @@ class Interpreter:
         if flags & Flag.REPORT:
             self._reply(Status.MATCH, *matches)
             self._reply(Status.END)
-
-    def _faulty_search(self, query: Query, k: int, radius: int, rows: range) -> Matches:
-        """Each repetition sees its own flips, so the rows are compared one by one."""
-        live = np.flatnonzero(self.memory.live[rows.start : rows.stop]) + rows.start
-        table = np.zeros((len(self._head_starts), len(live)), np.int64)
-        for place, row in enumerate(live):
-            table[:, place] = hamming(query, self.memory.vectors[row] ^ self._read_flips(np.array([row]))[:, 0])
-        return rank(Matches(live, table), k, radius)
 
 
 def _decode(instructions: np.ndarray) -> list[Instruction]:

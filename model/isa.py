@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from enum import IntEnum, IntFlag
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hyperloom.model.errors import InputError, require_range
+from hyperloom.model.faults import COPIES, Settings
 from hyperloom.model.mixing import MAX_U32
 from hyperloom.model.vectors import DEFAULT_DIM, Vectors, require_dim
 
@@ -31,7 +32,7 @@ class Op(IntEnum):
 
     SEARCH = 6  # the k rows from a to b - 1 nearest to V, within radius c
     DELETE = 7  # row c holds nothing
-    FAULTS = 8  # threshold a, seed b, operation c, site k
+    FAULTS = 8  # sets the `Part` of the injector's settings that `source` names
     SYNC = 9  # reply once everything before has finished
 
 
@@ -46,6 +47,13 @@ class Source(IntEnum):
     FLIPS = 4  # the fault mask of row a
 
 
+class Part(IntEnum):
+    FLIPS = 0  # of the FLIPS source: threshold a, seed b, operation c, site k
+    FRESH = 1  # thresholds a for a 0 and b for a 1
+    LASTING = 2  # likewise
+    PATTERN = 3  # seed a, shared bits b (and rows, in its top bit), the next instruction's operation c, sites k
+
+
 class Flag(IntFlag):
     V = 1
     M = 2  # on SEARCH: compare only where M is 1
@@ -54,7 +62,6 @@ class Flag(IntFlag):
     FINAL = 16  # ADD ends it: V = majority, M = not tied
     SCORED = 32  # ADD's weight is dim // 2 minus the distance of the last search's first match
     REPORT = 64  # SEARCH sends its matches to the host
-    READS = 128  # FAULTS sets the flips of every later row read, not those of the FLIPS source
 
 
 class Status(IntEnum):
@@ -86,9 +93,12 @@ class Machine:
     counter_bits: int = 8
     top_k: int = 4  # matches that a search can rank, and keep as operands
     seed: int = 0  # of the indexed items
-    faults: bool = False  # whether there is a fault injector
+    faults: bool = False  # whether there is a fault injector, for the FLIPS source and reads of rows
+    all_sites: bool = False  # whether there are more: for items, queries, counters and distances
+    harden: bool = False  # whether counters and distances are kept three times and voted on
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "faults", self.faults or self.all_sites)
         require_dim(self.dim)
         require_memory(self.items, self.dim)
         require_range("counter_bits", self.counter_bits, 2, MAX_COUNTER_BITS)
@@ -100,16 +110,30 @@ class Machine:
         """The most that the magnitudes of one bundle's weights may add up to."""
         return (1 << self.counter_bits) - 1
 
+    @property
+    def copies(self) -> int:
+        return COPIES if self.harden else 1
+
     def require_injector(self) -> None:
         if not self.faults:
             raise InputError("this core has no fault injector: build it with faults=True")
+
+
+def fault_instructions(settings: Settings, operation: int = 0) -> list[dict[str, Any]]:
+    """The fields of the FAULTS instructions that load these settings."""
+    shared = settings.shared_bits | settings.shared_rows << 31
+    return [
+        {"source": Part.FRESH, "a": settings.fresh_rise, "b": settings.fresh_fall},
+        {"source": Part.LASTING, "a": settings.lasting_rise, "b": settings.lasting_fall},
+        {"source": Part.PATTERN, "a": settings.seed, "b": shared, "c": operation, "k": settings.sites},
+    ]
 
 
 class Job(NamedTuple):
     """What the host sends: repetitions of one program, each with its own input vectors.
 
     `instructions` has shape (repetitions, length) and `inputs` (repetitions, count). Repetitions may differ
-    in the `a` of a source and the `c` of a STORE. None may read what another has written, nor set read faults.
+    in the `a` of a source and the `c` of a STORE. None may read what another has written, nor set faults.
     """
 
     instructions: np.ndarray

@@ -1,5 +1,6 @@
 """The exact, weighted majority of packed vectors, counted in bit planes."""
 
+from collections.abc import Callable, Sequence
 from enum import IntEnum
 
 import numpy as np
@@ -50,21 +51,53 @@ def majority(inputs: Vectors, weights: Integers, ties: Ties) -> tuple[Vectors, V
     `weights` spans the first axis, and may span the batch axes after it. A negative weight counts the
     inverted input.
     """
+    planes, total = count_ones(inputs, weights)
+    return vote(planes, total, ties)
+
+
+def count_ones(inputs: Vectors, weights: Integers, depth: int = 0) -> tuple[Vectors, Integers]:
+    """The weighted count of ones along the first axis, in at least `depth` bit planes, and the total weight."""
     weights = weights.reshape(weights.shape + (1,) * (inputs.words.ndim - weights.ndim))
     words = inputs.words ^ _spread(weights < 0) if (weights < 0).any() else inputs.words
     magnitudes = np.abs(weights)
     total = magnitudes.sum(axis=0)
-    planes = _count_planes(words, magnitudes, max(1, int(total.max(initial=0)).bit_length()))
+    planes = _count_planes(words, magnitudes, max(1, depth, int(total.max(initial=0)).bit_length()))
+    return Vectors.truncated(np.stack(np.broadcast_arrays(*planes)), inputs.dim), total
 
-    above, equal = np.zeros_like(planes[0]), ~np.zeros_like(planes[0])
-    for bit in reversed(range(len(planes))):
-        half = _spread((total >> (bit + 1)) & 1)
-        above |= equal & planes[bit] & ~half
-        equal &= planes[bit] ^ ~half
-    tied = equal & _spread(total % 2 == 0)
+
+def compare(planes: Vectors, limits: Sequence[Words] | Words) -> tuple[Words, Words]:
+    """Ones where the numbers in bit planes are above those in `limits`, and ones where they are equal."""
+    above, equal = np.zeros_like(planes.words[0]), ~np.zeros_like(planes.words[0])
+    for plane, limit in zip(planes.words[::-1], limits[::-1], strict=True):
+        above |= equal & plane & ~limit
+        equal &= plane ^ ~limit
+    return above, equal
+
+
+def vote(planes: Vectors, total: Integers, ties: Ties) -> tuple[Vectors, Vectors]:
+    """`majority`, from counts. `total` has a last axis of one."""
+    above, equal = compare(planes, [_spread((total >> (bit + 1)) & 1) for bit in range(len(planes))])
+    return _settled(above, equal & _spread(total % 2 == 0), planes.words[0], ties, planes.dim)
+
+
+def vote_from_margins(
+    planes: Vectors, total: Integers, ties: Ties, disturb: Callable[[Vectors], Vectors]
+) -> tuple[Vectors, Vectors]:
+    """`vote` as the core takes it, from counters that hold `ones - (total // 2 + 1)` in two's complement."""
+    margins, carry = [], np.zeros_like(planes.words[0])
+    for bit, plane in enumerate(planes.words):
+        addend = _spread((~(total // 2) >> bit) & 1)
+        margins.append(plane ^ addend ^ carry)
+        carry = (plane & addend) | (carry & (plane ^ addend))
+    words = disturb(Vectors.truncated(np.stack(margins), planes.dim)).words
+    tied = np.bitwise_and.reduce(words, axis=0) & _spread(total % 2 == 0)
+    return _settled(~words[-1], tied, words[0] ^ _spread(~(total // 2) & 1), ties, planes.dim)
+
+
+def _settled(above: Words, tied: Words, parity: Words, ties: Ties, dim: int) -> tuple[Vectors, Vectors]:
     if ties != Ties.ZERO and tied.any():
-        above |= tied if ties == Ties.ONE else tied & _neighbours(planes[0], inputs.dim)
-    return Vectors.truncated(above, inputs.dim), Vectors.truncated(~tied, inputs.dim)
+        above |= tied if ties == Ties.ONE else tied & _neighbours(parity, dim)
+    return Vectors.truncated(above, dim), Vectors.truncated(~tied, dim)
 
 
 def _spread(flags: np.ndarray) -> Words:

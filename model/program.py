@@ -10,7 +10,7 @@ import numpy as np
 
 from hyperloom.model.errors import InputError
 from hyperloom.model.expressions import Expression, Search
-from hyperloom.model.isa import INSTRUCTION, VECTOR_OPS, Flag, Job, Op, Source
+from hyperloom.model.isa import INSTRUCTION, VECTOR_OPS, Flag, Job, Op, Part, Source
 from hyperloom.model.vectors import Vectors, word_count
 
 JOB_WORDS = 1 << 19  # bounds the memory of a large batch
@@ -67,6 +67,8 @@ def describe(instruction: np.void) -> str:
     """One legal instruction, as text."""
     op, source, flags, k, a, b, c = instruction.tolist()
     names = [str(flag.name) for flag in Flag(flags)]
+    if op == Op.FAULTS:
+        names.insert(0, Part(source).name)
     if op not in VECTOR_OPS:
         return " ".join([f"{Op(op).name:<6} a={a} b={b} c={c} k={k}", *names])
     operands = [name for name in names if name in ("V", "M", "INPUT")]

@@ -7,8 +7,10 @@ import numpy as np
 
 from hyperloom.hw import ClassifierConfig
 from hyperloom.hw.classifier.memories import encoder_images, load_beats
-from hyperloom.model import Answers, Classifier, Dataset, InputError, Outcome, Vectors
+from hyperloom.model import Answers, Classifier, Dataset, Faults, InputError, Outcome, Site, Vectors
+from hyperloom.model.faults import Settings, require_injectors
 from hyperloom.model.learning.adaptation import lessons
+from hyperloom.model.learning.encoders import Encoder
 from hyperloom.model.learning.samples import Samples
 from hyperloom.model.paging import Progress, quietly
 from hyperloom.sim.compiled import Beats, CompiledDesign, beat_vectors, beats_of, field_numbers, vector_beats
@@ -29,14 +31,29 @@ class RtlClassifier:
         self.model, self.config = model, ClassifierConfig(model=model, blank=True, **{"width": WIDTH, **options})
         self.cycles = 0
         self._design, layout = CompiledDesign(self.config), self.config.layout
-        self._patience = 4 * (layout.cycles(layout.window) + self.config.cycles["latency, at most"])
-        if words := list(load_beats(layout, encoder_images(layout, model))):
-            fields = {name: [word[name] for word in words] for name in words[0]}
-            self._exchange("s_axis_load", beats_of(self._design.ports["s_axis_load"], **fields))
+        worst = Faults(ber=0.5, persistent=0.5).settings(Site)
+        self._patience = 4 * (
+            layout.cycles(layout.window) + self.config.cycles["latency, at most"] + layout.flip_cycles(worst)
+        )
+        self.write_encoder(model.encoder)
         self._exchange(
             "s_axis_write", beats_of(self._design.ports["s_axis_write"], row=np.arange(layout.items), delete=1)
         )
         self.write_classes(model.classes)
+
+    def inject(self, settings: Settings) -> None:
+        """Set the design's own injectors. Samples count as operations from here on."""
+        require_injectors(settings, self.config.layout.faults, self.config.all_sites)
+        if self.config.layout.faults:
+            fields = {name: [value] for name, value in settings._asdict().items()}
+            self._exchange("s_axis_faults", beats_of(self._design.ports["s_axis_faults"], **fields))
+
+    def write_encoder(self, encoder: Encoder) -> None:
+        """Load an encoder of the shape that the design was built for."""
+        self.model, layout = replace(self.model, encoder=encoder), self.config.layout
+        if words := list(load_beats(layout, encoder_images(layout, self.model))):
+            fields = {name: [word[name] for word in words] for name in words[0]}
+            self._exchange("s_axis_load", beats_of(self._design.ports["s_axis_load"], **fields))
 
     def write_classes(self, classes: Vectors) -> None:
         self.model = replace(self.model, classes=classes)

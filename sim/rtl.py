@@ -5,7 +5,6 @@ from dataclasses import asdict
 import numpy as np
 
 from hyperloom.hw import CoreConfig
-from hyperloom.hw.flips import flip_cycles
 from hyperloom.model import Backend, Machine
 from hyperloom.model.isa import INSTRUCTION, REPLY, Flag, Job, Op, Response, Status
 from hyperloom.sim.compiled import Beats, CompiledDesign, beat_vectors, blank_beats, vector_beats
@@ -20,7 +19,7 @@ class RtlBackend(Backend):
         self.config = config
         self._core = CompiledDesign(config)
         slowest = config.search_cycles(config.items, config.top_k) + config.pass_cycles
-        self._patience = 2 * slowest * flip_cycles(config.banks * config.width, config.lanes)
+        self._patience = 2 * (slowest + config.groups * config.flip_cycles)
 
     @property
     def cycles(self) -> int:

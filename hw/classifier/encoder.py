@@ -13,8 +13,10 @@ from hyperloom.hw.classifier.layout import LEVELS, Generator, Layout
 from hyperloom.hw.classifier.memories import Memories
 from hyperloom.hw.compressor import Heap, totals
 from hyperloom.hw.counters import neighbours
+from hyperloom.hw.flips import SETTINGS, Place, inject
 from hyperloom.hw.item_generator import ItemGeneratorConfig, ItemWords
-from hyperloom.hw.streams import count_beats, delay, delay_flag, fired, stream_of, wire
+from hyperloom.hw.streams import accumulate, count_beats, delay, delay_flag, fired, stream_of, voted, wire
+from hyperloom.model.faults import Site
 from hyperloom.model.majority import Ties
 
 
@@ -36,6 +38,7 @@ class Encoder(wiring.Component):
                 "i": In(sample_signature(layout)),
                 "address": Out(address_bits(layout)),
                 "word": In(layout.lanes * layout.code_bits),
+                "settings": In(SETTINGS),
                 "o": Out(encoded_signature(layout)),
             }
         )
@@ -55,30 +58,45 @@ class Encoder(wiring.Component):
         valid = delay_flag(m, self._stepping, "valid", cycles=latency)
         nearly_done = delay_flag(m, self._stepping & self._ends_slice, "nearly_done", cycles=latency - 1)
         done = delay_flag(m, nearly_done, "done")
-        sums = []
-        for count in counts:
-            so_far = Signal(layout.sum_bits)
-            grown = wire(m, (so_far + count)[: layout.sum_bits], "grown")
-            with m.If(done):
-                m.d.sync += so_far.eq(0)
-            with m.Elif(valid):
-                m.d.sync += so_far.eq(grown)
-            sums.append(delay(m, grown, "sum", enable=done))
+        copies = layout.memory.copies
+        grown = [accumulate(m, count, layout.sum_bits, valid, done, is_copy=copies > 1) for count in counts * copies]
+        sums, voting = self._final_sums(m, [delay(m, each, "sum", enable=done) for each in grown], done)
 
-        voting = delay_flag(m, done, "voting")
-        bits = (
-            self._below_thresholds(m, sums, nearly_done)
-            if layout.is_projection
-            else self._majority(m, sums, voting, latency)
-        )
-        ticket = delay(m, Value.cast(self._sample.ticket), "ticket", cycles=latency + 2)
-        m.submodules.queue = queue = SyncFIFOBuffered(width=len(Value.cast(self.o.p)), depth=layout.places)
+        def of_slice(value: Value, name: str) -> Value:
+            return delay(m, delay(m, value, name, cycles=latency), name, enable=done)
+
+        if layout.is_projection:
+            bits = self._below_thresholds(m, sums, nearly_done)
+        elif layout.is_text:
+            bits = self._majority(
+                m, sums, voting, of_slice((self._sample.length - (layout.n - 1))[: layout.sum_bits], "terms")
+            )
+        else:
+            bits = self._majority(m, sums, voting, Const(layout.terms))
+        result = Cat(bits, of_slice(Value.cast(self._sample.ticket), "ticket"))
+        m.submodules.queue = queue = SyncFIFOBuffered(width=len(result), depth=max(layout.places, 2))
         m.d.comb += [
             queue.w_en.eq(delay_flag(m, voting, "voted")),
-            queue.w_data.eq(Cat(delay(m, bits, "bits", enable=voting), ticket)),
+            queue.w_data.eq(delay(m, result, "result", enable=voting)),
         ]
         m.d.comb += [self.o.valid.eq(queue.r_rdy), self.o.p.eq(queue.r_data), queue.r_en.eq(self.o.ready)]
         return m
+
+    def _final_sums(self, m: Module, sums: list[Value], done: Value) -> tuple[list[Value], Value]:
+        """Each dimension's sum, after any injector and the vote among any copies; and when they are ready."""
+        layout, config = self._layout, self._layout.memory
+        waiting, gate = Signal(), Const(1)
+        if layout.all_sites:
+            bits, starts = range(layout.sum_bits), range(0, len(sums), layout.slice)
+            planes = [Cat(each[bit] for each in sums[start:][: layout.slice]) for start in starts for bit in bits]
+            stepping = Signal()
+            place = Place(Site.COUNTERS, Const(0), *count_beats(m, config, stepping))
+            planes, gate, _ = inject(m, self.settings, Site.COUNTERS, place, planes, waiting, Const(1), config.lanes)
+            m.d.comb += stepping.eq(waiting & gate)
+            by_copy = [planes[copy * len(bits) :][: len(bits)] for copy in range(config.copies)]
+            sums = [Cat(plane[lane] for plane in copy) for copy in by_copy for lane in range(layout.slice)]
+        m.d.sync += waiting.eq(done | (waiting & ~gate))
+        return [voted(sums[lane :: layout.slice]) for lane in range(layout.slice)], wire(m, waiting & gate, "voting")
 
     def _sequence(self, m: Module) -> None:
         """Step through time within each group of features, and through the groups within each slice."""
@@ -193,10 +211,8 @@ class Encoder(wiring.Component):
         thresholds = delay(m, word, "thresholds")
         return Cat(total < thresholds.word_select(lane, len(total)) for lane, total in enumerate(sums))
 
-    def _majority(self, m: Module, sums: list[Value], voting: Value, latency: int) -> Value:
-        layout, ties, terms = self._layout, Ties.parse(self._layout.ties), Const(self._layout.terms)
-        if layout.is_text:
-            terms = delay(m, (self._sample.length - (layout.n - 1))[: layout.sum_bits], "terms", cycles=latency + 1)
+    def _majority(self, m: Module, sums: list[Value], voting: Value, terms: Value) -> Value:
+        layout, ties = self._layout, Ties.parse(self._layout.ties)
         settled = Const(-(ties == Ties.ONE), layout.slice)
         if ties == Ties.PARITY:
             _, last = count_beats(m, layout.memory, voting)

@@ -9,10 +9,13 @@ import numpy as np
 
 from hyperloom.hw.compressor import totals_latency
 from hyperloom.hw.config import MAX_WIDTH
+from hyperloom.hw.flips import flip_cycles
 from hyperloom.hw.item_memory import ItemMemoryConfig
 from hyperloom.hw.mixing import MIX_LATENCY
 from hyperloom.hw.rows import MAX_BANKS
+from hyperloom.hw.search import search_flip_cycles
 from hyperloom.model import Classifier
+from hyperloom.model.faults import Settings, Site
 from hyperloom.model.learning.encoders import Binding, Precoded, Projection
 from hyperloom.model.learning.quantiser import Quantiser
 
@@ -69,6 +72,10 @@ class Layout:
     banks: int = 1
     radius: int
     learns: bool
+    faults: bool
+    all_sites: bool
+    harden: bool
+    sum_bits: int = 1
 
     @property
     def is_text(self) -> bool:
@@ -81,7 +88,8 @@ class Layout:
     @cached_property
     def memory(self) -> ItemMemoryConfig:
         """The class memory. Its `width` and `beats` are those of every vector in the design."""
-        return ItemMemoryConfig(dim=self.dim, width=self.slice, items=self.items, banks=self.banks, top_k=2)
+        faults = {name: getattr(self, name) for name in ("faults", "all_sites", "harden")}
+        return ItemMemoryConfig(dim=self.dim, width=self.slice, items=self.items, banks=self.banks, top_k=2, **faults)
 
     @property
     def code_bits(self) -> int:
@@ -110,11 +118,6 @@ class Layout:
         return self.features * max(self.window - self.n + 1, 1)
 
     @property
-    def sum_bits(self) -> int:
-        """Enough for a sum, and for a threshold above the largest."""
-        return (self.terms * self.largest_term + self.is_projection).bit_length()
-
-    @property
     def heights(self) -> tuple[int, ...]:
         """Of the columns that are added up in each cycle."""
         columns = (self.lanes * self.largest_term).bit_length()
@@ -133,6 +136,8 @@ class Layout:
     @property
     def places(self) -> int:
         """Slices that may be under way or waiting, for one to follow another without a gap."""
+        if self.all_sites:
+            return 1  # the sums must wait for the injector
         # A buffered queue of two cannot be written in consecutive cycles.
         return max(3, 1 + -(-self.slice_latency // self.steps(self.length)))
 
@@ -147,6 +152,12 @@ class Layout:
 
     def cycles(self, length: int | None = None) -> int:
         return max(self.stage_cycles(length or self.length).values())
+
+    def flip_cycles(self, settings: Settings) -> int:
+        """The most that these settings add to a sample."""
+        memory = self.memory
+        planes = flip_cycles(self.sum_bits * memory.copies * self.slice, memory.lanes) * settings.strikes(Site.COUNTERS)
+        return memory.groups * search_flip_cycles(memory, settings) + memory.beats * settings.layers * planes
 
     @property
     def table_bits(self) -> int:
@@ -163,13 +174,13 @@ class Layout:
         return 500 + self.slice * each_dimension + 2 * self.lanes * self.code_bits + LUTS_A_RAM_BIT * self.table_bits
 
 
-def lay_out(model: Classifier, width: int, items: int, max_length: int, learns: bool) -> Layout:
+def lay_out(model: Classifier, width: int, items: int, max_length: int, **features: bool) -> Layout:
     """The shape of `width` bits a cycle that gives the most samples for its area."""
     encoder, radius = model.encoder, model.dim if model.radius is None else model.radius
-    base = Layout(encoder=encoder.name, dim=model.dim, slice=width, items=items, radius=radius, learns=learns)
+    base = Layout(encoder=encoder.name, dim=model.dim, slice=width, items=items, radius=radius, **features)  # type: ignore[arg-type]
     if isinstance(encoder, Precoded):
         return _balanced(replace(base, features=-(-model.dim // 8), input_lanes=width // 8))
-    base = _with_encoder(base, encoder)
+    base = replace(_with_encoder(base, encoder), sum_bits=encoder.counter_bits(max_length))
     if base.is_text:
         base = replace(base, window=max_length, length=min(model.length, max_length))
     widest = min(width, MAX_WIDTH // (base.generator.tile if base.generator else 1))

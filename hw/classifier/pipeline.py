@@ -29,9 +29,9 @@ from hyperloom.model.errors import require_range
 from hyperloom.model.isa import MAX_MEMORY_BITS, Status
 from hyperloom.model.learning.adaptation import COUNTER_BITS
 from hyperloom.model.learning.classifier import MAX_CLASSES
+from hyperloom.model.learning.encoders import DEFAULT_MAX_LENGTH
 from hyperloom.model.learning.samples import MAX_TERMS
 
-DEFAULT_MAX_LENGTH = 2048
 DEFAULT_CLOCK = 100e6
 SPARE_CLASSES = 2
 MAX_COUNTER_MEMORY = 208 * 18_432  # all the block RAM of the largest ECP5
@@ -42,7 +42,8 @@ class ClassifierConfig(Config):
     """Classifies samples with one trained model: quantiser, sample buffer, encoder, then a search of the classes.
 
     The stages overlap, and results leave in the order of their samples. A sample is searched for among the
-    classes as they stand when its encoding begins to arrive, so wait for earlier results before rewriting one.
+    classes as they stand when its encoding begins to arrive, so wait for earlier results before rewriting one
+    or setting faults.
     Reset abandons the samples under way, and leaves the classes and the encoder's memories as they are.
     """
 
@@ -54,6 +55,9 @@ class ClassifierConfig(Config):
     max_length: int | None = None
     learn_on_chip: bool = False
     blank: bool = False  # no memory has initial contents, as in an ASIC
+    faults: bool = False  # an injector for reads of the classes
+    all_sites: bool = False  # and for the counters, the query and the distances
+    harden: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "dim", self.model.dim)
@@ -95,7 +99,16 @@ class ClassifierConfig(Config):
     @cached_property
     def layout(self) -> Layout:
         items = self.items or len(self.model.labels) + SPARE_CLASSES * self.learn_on_chip
-        return lay_out(self.model, self.width, items, self.max_length or DEFAULT_MAX_LENGTH, self.learn_on_chip)
+        return lay_out(
+            self.model,
+            self.width,
+            items,
+            self.max_length or DEFAULT_MAX_LENGTH,
+            learns=self.learn_on_chip,
+            faults=self.faults or self.all_sites,
+            all_sites=self.all_sites,
+            harden=self.harden,
+        )
 
     @property
     def beat_bits(self) -> int:
@@ -133,6 +146,7 @@ class ClassifierConfig(Config):
             memory["s_axis_write"],
             memory["s_axis_read"],
             *([] if layout.encoder == "precoded" else [load_port(layout)]),
+            *([memory["s_axis_faults"]] if layout.faults else []),
             Port("m_axis", "One beat for each sample.", result),
             memory["m_axis_read"],
         )
@@ -200,7 +214,9 @@ class Classifier(wiring.Component):
         m.submodules.classes = classes = ItemMemory(config, self._images)
         wiring.connect(m, wiring.flipped(self.s_axis_read), classes.s_axis_read)
         wiring.connect(m, classes.m_axis_read, wiring.flipped(self.m_axis_read))
-        encoded = self._precoded(m) if layout.encoder == "precoded" else self._encode(m)
+        encoded = self._precoded(m) if layout.encoder == "precoded" else self._encode(m, classes.settings)
+        if layout.faults:
+            wiring.connect(m, wiring.flipped(self.s_axis_faults), classes.s_axis_faults)
 
         # Outcomes wait in a queue, so that those that need no search keep their place among the results.
         outcome, query = Value.cast(encoded.p.ticket.outcome), classes.s_axis_query
@@ -234,7 +250,7 @@ class Classifier(wiring.Component):
         self._answer(m, outcomes, classes.m_axis_result)
         return m
 
-    def _encode(self, m: Module) -> stream.Interface:
+    def _encode(self, m: Module, settings: Value) -> stream.Interface:
         layout, source = self._layout, self.s_axis
         memories = Memories(m, layout, self._images, self.s_axis_load)
         m.submodules.quantiser = quantiser = Quantiser(layout, memories)
@@ -247,6 +263,7 @@ class Classifier(wiring.Component):
             source.ready.eq(quantiser.i.ready),
             buffer.address.eq(encoder.address),
             encoder.word.eq(buffer.word),
+            encoder.settings.eq(settings),
         ]
         wiring.connect(m, quantiser.o, buffer.i)
         wiring.connect(m, buffer.o, encoder.i)

@@ -16,7 +16,7 @@ from hyperloom.model.learning.encoders import Encoder, Precoded
 from hyperloom.model.learning.quantiser import report_missing
 from hyperloom.model.learning.samples import MAX_TERMS, Samples, holds_text
 from hyperloom.model.paging import Progress, quietly
-from hyperloom.model.ranking import NO_MATCH
+from hyperloom.model.ranking import NO_MATCH, Matches
 from hyperloom.model.vectors import Integers, Vectors
 
 log = logging.getLogger(__name__)
@@ -45,10 +45,10 @@ class Answers(NamedTuple):
     outcomes: Integers
 
 
-def search_classes(memory: ItemMemory, encoded: Vectors, radius: int | None) -> Answers:
-    rows, distances = memory.top(encoded, 2)
-    distances = np.where(rows == NO_MATCH, encoded.dim, distances)
-    unknown = (rows[:, 0] == NO_MATCH) | (distances[:, 0] > (encoded.dim if radius is None else radius))
+def answers_from(nearest_two: Matches, dim: int, radius: int | None) -> Answers:
+    rows, distances = nearest_two
+    distances = np.where(rows == NO_MATCH, dim, distances)
+    unknown = (rows[:, 0] == NO_MATCH) | (distances[:, 0] > (dim if radius is None else radius))
     return Answers(rows[:, 0].clip(min=0), distances[:, 0], distances[:, 1] - distances[:, 0], unknown.astype(np.int64))
 
 
@@ -108,7 +108,8 @@ class Classifier:
 
     def classify(self, data: Any, progress: Progress = quietly) -> Answers:
         samples = self.samples(data)
-        answers = search_classes(ItemMemory.holding(self.classes), self.encoder.encode(samples, progress), self.radius)
+        nearest_two = ItemMemory.holding(self.classes).top(self.encoder.encode(samples, progress), 2)
+        answers = answers_from(nearest_two, self.dim, self.radius)
         for values, instead in zip(answers, (0, 0, 0, Outcome.TOO_SHORT), strict=True):
             values[samples.lengths < self.encoder.n] = instead
         return answers

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,15 +13,16 @@ from hyperloom.model.errors import InputError, require_range
 from hyperloom.model.items import indexed
 from hyperloom.model.learning.quantiser import Alphabet, Quantiser
 from hyperloom.model.learning.samples import MAX_TERMS, Samples
-from hyperloom.model.majority import Ties
+from hyperloom.model.majority import Ties, compare, count_ones, vote
 from hyperloom.model.operations import bundle
 from hyperloom.model.paging import Progress, quietly
-from hyperloom.model.vectors import MAX_DIM, MIN_DIM, Integers, Vectors, common_dim, word_count
+from hyperloom.model.vectors import MAX_DIM, MIN_DIM, Integers, Vectors, Words, common_dim, word_count
 
 TILE = 8
 MAX_CLASSIFIER_DIM = MAX_DIM // TILE
 MAX_WEIGHT_BITS = 1 << 27
 MAX_N = 8
+DEFAULT_MAX_LENGTH = 2048  # of a text in hardware
 WORDS_AT_ONCE = 400_000  # large enough to hide NumPy's overhead, small enough for the processor's cache
 
 
@@ -93,14 +95,37 @@ class Projection:
         return Samples.from_rows(data)
 
     def encode(self, samples: Samples, progress: Progress = quietly) -> Vectors:
+        encoded = Vectors.zeros((len(samples),), dim=self.dim)
+        for batch, sums in self._sums(samples, progress):
+            encoded.words[batch] = Vectors.from_bools(sums < self.thresholds.astype(np.float32)).words
+        return encoded
+
+    def counter_bits(self, max_length: int) -> int:
+        """Enough for a sum, and for a threshold above the largest."""
+        return (self.largest_sum + 1).bit_length()
+
+    def counters(self, samples: Samples, bits: int) -> Vectors:
+        """The sums, in bit planes along a first axis. `vote` finishes the encoding."""
+        planes = Vectors.zeros((bits, len(samples)), dim=self.dim)
+        for batch, sums in self._sums(samples, quietly):
+            planes.words[:, batch] = _planes(sums.astype(np.int32), bits)
+        return planes
+
+    def vote(self, counters: Vectors, samples: Samples) -> Vectors:
+        above, equal = compare(counters, _planes(self.thresholds, len(counters)))
+        return Vectors.truncated(~(above | equal), self.dim)
+
+    def _sums(self, samples: Samples, progress: Progress) -> Iterator[tuple[slice, np.ndarray]]:
         codes, signs = self.quantiser.codes(samples.rows), self.weights.vectors.to_bipolar().astype(np.float32)
-        limits = (self.thresholds - inverted_sums(signs, self.quantiser.top)).astype(np.float32)
-        encoded, step = Vectors.zeros((len(samples),), dim=self.dim), max(64, (1 << 20) // self.dim)
+        inverted, step = inverted_sums(signs, self.quantiser.top).astype(np.float32), max(64, (1 << 20) // self.dim)
         for start in progress(range(0, len(samples), step), "encoding"):
             # Sums stay below 2^24, so single precision is exact in any order.
             sums = codes[samples.starts[start : start + step]].astype(np.float32) @ signs
-            encoded.words[start : start + step] = Vectors.from_bools(sums < limits).words
-        return encoded
+            yield slice(start, start + step), np.add(sums, inverted, out=sums)
+
+
+def _planes(numbers: np.ndarray, bits: int) -> Words:
+    return np.stack([Vectors.from_bools(numbers & (1 << bit) != 0).words for bit in range(bits)])
 
 
 def inverted_sums(signs: np.ndarray, top: int) -> Integers:
@@ -150,9 +175,31 @@ class Binding:
 
     def encode(self, samples: Samples, progress: Progress = quietly) -> Vectors:
         """A text that is too short for one n-gram is left as zeros."""
+        encoded = Vectors.zeros((len(samples),), dim=self.dim)
+        for batch, terms in self._terms(samples, progress):
+            encoded.words[batch] = bundle(terms, ties=self.ties).words
+        return encoded
+
+    def counter_bits(self, max_length: int) -> int:
+        return int(self._term_counts(np.array(max_length if self.name == "ngram" else self.window))).bit_length()
+
+    def counters(self, samples: Samples, bits: int) -> Vectors:
+        """The counts of ones, in bit planes along a first axis. `vote` finishes the encoding."""
+        planes = Vectors.zeros((bits, len(samples)), dim=self.dim)
+        for batch, terms in self._terms(samples, quietly):
+            planes.words[:, batch] = count_ones(terms, np.ones(len(terms), np.int64), bits)[0].words
+        return planes
+
+    def vote(self, counters: Vectors, samples: Samples) -> Vectors:
+        return vote(counters, self._term_counts(samples.lengths)[:, None], Ties.parse(self.ties))[0]
+
+    def _term_counts(self, lengths: Integers) -> Integers:
+        return self.quantiser.features * (lengths - self.n + 1)
+
+    def _terms(self, samples: Samples, progress: Progress) -> Iterator[tuple[Integers, Vectors]]:
+        """Batches of samples, and what each bundles, along a first axis."""
         codes, words = self.quantiser.codes(samples.rows), word_count(self.dim)
         aged = [self.table.permute(age).words for age in reversed(range(self.n))]
-        encoded = Vectors.zeros((len(samples),), dim=self.dim)
         for batch in progress(_batches_of_one_length(samples, self.n, codes.shape[1] * words), "encoding"):
             length = samples.lengths[batch[0]]
             runs = codes[samples.starts[batch] + np.arange(length)[:, None]].swapaxes(1, 2)  # row, column, sample
@@ -161,8 +208,7 @@ class Binding:
                 terms ^= table.take(runs[place : place + len(terms)], axis=0)
             if self.keys:
                 terms ^= self.keys.vectors.words[:, None]
-            encoded.words[batch] = bundle(Vectors(terms.reshape(-1, len(batch), words), self.dim), ties=self.ties).words
-        return encoded
+            yield batch, Vectors(terms.reshape(-1, len(batch), words), self.dim)
 
 
 def _batches_of_one_length(samples: Samples, shortest: int, words_a_row: int) -> list[Integers]:

@@ -1,7 +1,7 @@
 """Benches of the blocks that keep no state from one result to the next."""
 
 import random
-from dataclasses import replace
+from collections.abc import Iterable
 
 from hyperloom import model
 from hyperloom.hw import (
@@ -12,6 +12,8 @@ from hyperloom.hw import (
     PermuteConfig,
     SimilarityConfig,
 )
+from hyperloom.hw.rows import RowsConfig
+from hyperloom.model.faults import Settings, Site
 from hyperloom.sim.traffic import Traffic
 
 LONGEST_BUNDLE = 16_000  # beats that a bench spends on filling the counters
@@ -85,24 +87,40 @@ def some_ber(rng: random.Random) -> float:
     return rng.choice([0.5, 0.2, 1e-6, 10 ** rng.uniform(-4, -0.4)])
 
 
-def set_faults(traffic: Traffic, faults: model.Faults, ber: float) -> model.Faults:
-    """Send new settings to a block's injector, in turn with its other operations."""
-    faults = replace(faults, ber=ber, seed=traffic.rng.getrandbits(32))
-    traffic.in_turn("s_axis_faults")
-    traffic.beat("s_axis_faults", threshold=faults.threshold, seed=faults.seed)
-    return faults
+def some_settings(rng: random.Random, ber: float, sites: Iterable[Site]) -> Settings:
+    """Any fault model: transient, persistent or both; even or lopsided; independent, in bursts or in columns."""
+    burst = rng.choice([1, 1, 2, 8])
+    return model.Faults(
+        ber=ber,
+        seed=rng.getrandbits(32),
+        persistent=rng.choice([0, 1, rng.random()]),
+        rising=rng.choice([0.5, 0, 1, rng.random()]),
+        burst=burst,
+        columns=rng.choice([None, None, burst << rng.randint(1, 4)]),
+    ).settings(sites)
+
+
+def some_sites(rng: random.Random, config: RowsConfig) -> list[Site]:
+    """Of those that have an injector."""
+    others = [Site.ITEMS, Site.QUERY, Site.COUNTERS, Site.DISTANCE] * config.all_sites
+    return [site for site in (Site.MEMORY, *others) if not others or rng.random() < 0.7]
 
 
 def fault_injector(traffic: Traffic, config: FaultInjectorConfig) -> None:
-    faults, slow = config.initial_faults, config.cycles["per vector, at any other"]
-    for ber in (None, 0.2, 0.0, *(some_ber(traffic.rng) for _ in traffic.repeats(8 * slow, least=1))):
+    settings, slow = (
+        config.initial_faults.settings(),
+        config.cycles["per vector, for each of transient and persistent flips"],
+    )
+    for ber in (None, 0.2, 0.0, *(some_ber(traffic.rng) for _ in traffic.repeats(2 * slow, least=2))):
         if ber is not None:
-            faults = set_faults(traffic, faults, ber)
+            settings = some_settings(traffic.rng, ber, [Site.INPUT])
+            traffic.in_turn("s_axis_faults")
+            traffic.beat("s_axis_faults", **settings._asdict())
             traffic.budget += 1
         for operation in range(2):
             vector = traffic.some_vector()
             traffic.in_turn("s_axis")
             traffic.vector("s_axis", data=vector)
-            traffic.vector("m_axis", data=faults.flip(vector, operation=operation))
-            traffic.budget += slow if faults.threshold else config.cycles["per vector, at rate 0"]
+            traffic.vector("m_axis", data=settings.flip(vector, Site.INPUT, operation, 0))
+            traffic.budget += settings.layers * slow or config.cycles["per vector, at rate 0"]
     traffic.budget += config.cycles["latency, at rate 0"]

@@ -1,16 +1,23 @@
 """The classifier's bench: runs of samples, with classes rewritten, deleted, learned and read between them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from hyperloom.hw import ClassifierConfig
 from hyperloom.hw.classifier.memories import encoder_images, load_beats
 from hyperloom.model import Outcome, Vectors, stack
+from hyperloom.model.faults import Settings
+from hyperloom.model.faulty_search import faulty_candidates
 from hyperloom.model.learning.adaptation import TOP, Learner
-from hyperloom.model.learning.classifier import search_classes
+from hyperloom.model.learning.classifier import answers_from
 from hyperloom.model.learning.encoders import Precoded
+from hyperloom.model.learning.faulty import encode_under
 from hyperloom.model.learning.quantiser import WHOLE, Quantiser
 from hyperloom.model.learning.samples import Samples
 from hyperloom.model.learning.splitting import draws
+from hyperloom.model.ranking import rank
+from hyperloom.sim.benches.blocks import some_ber, some_settings, some_sites
 from hyperloom.sim.benches.item_memory import TURN_CYCLES
 from hyperloom.sim.samples import sample_beats
 from hyperloom.sim.traffic import Gate, Traffic
@@ -36,6 +43,12 @@ def classifier(traffic: Traffic, config: ClassifierConfig) -> None:
         if layout.cycles() * 2 * TOP <= AFFORDABLE:
             bench.run(2 * TOP, [rng.choice(labels) for _ in range(2 * TOP)])
             bench.run(3 * TOP // 2, [0] * (3 * TOP // 2))
+    if layout.faults:
+        bench.restore(changed)
+        for ber in (0.2, 0.03, some_ber(rng)):
+            bench.set_faults(ber)
+            bench.run(2)
+        bench.set_faults(0.0)
     for row in changed:
         bench.read(row)
     bench.restore(changed)
@@ -47,6 +60,14 @@ class _Bench:
         self.learner = Learner(self.layout.items, config.dim)
         self.learner.memory.write(np.arange(len(config.model.classes)), config.model.classes)
         self._finished: Gate | None = None
+        self._settings, self._encoded, self._searched = Settings(), 0, 0
+
+    def set_faults(self, ber: float) -> None:
+        self._settings = some_settings(self.rng, ber, some_sites(self.rng, self.layout.memory))
+        self._encoded = self._searched = 0
+        self._begin("s_axis_faults")
+        self.traffic.beat("s_axis_faults", **self._settings._asdict())
+        self._finish("s_axis_faults", TURN_CYCLES)
 
     def load(self, images: dict[str, list[int]]) -> None:
         for fields in load_beats(self.layout, images):
@@ -78,7 +99,7 @@ class _Bench:
 
     def run(self, count: int, labels: list[int | None] | None = None) -> None:
         """Samples back to back. Those with a label are learned."""
-        layout, model, samples = self.layout, self.config.model, self._some_samples(count)
+        layout, samples = self.layout, self._some_samples(count)
         labels = labels or [None] * count
         self._begin("s_axis")
         if layout.encoder == "signal" and layout.window * layout.row_beats <= AFFORDABLE:
@@ -88,12 +109,17 @@ class _Bench:
         self._send(samples, labels)
 
         cycles = self.config.cycles["latency, at most"] + layout.window * layout.row_beats * (not layout.is_text)
-        for encoded, length, label in zip(model.encoder.encode(samples), samples.lengths.tolist(), labels, strict=True):
+        operations, self._encoded = self._encoded + np.arange(count), self._encoded + count
+        sent = replace(samples, lengths=np.where(samples.lengths > layout.window, 1, samples.lengths))
+        vectors = encode_under(
+            self._settings, self.config.model.encoder, sent, operations, layout.sum_bits, layout.memory.copies
+        )
+        for encoded, length, label in zip(vectors, samples.lengths.tolist(), labels, strict=True):
             answer = [0, 0, 0, Outcome.LEARNED]
             if not layout.n <= length <= layout.window:
                 answer[-1] = Outcome.TOO_SHORT if length < layout.n else Outcome.TOO_LONG
             elif label is None:
-                answer = [int(field[0]) for field in search_classes(self.learner.memory, encoded[None], model.radius)]
+                answer = self._search(encoded)
             elif label < layout.items:
                 self.learner.learn(label, encoded)
             else:
@@ -105,7 +131,16 @@ class _Bench:
             cycles += (
                 max(stages.values()) if is_steady else sum(stages.values()) + self.config.cycles["latency, at most"]
             )
-        self._finish("m_axis", cycles)
+        self._finish("m_axis", cycles + count * layout.flip_cycles(self._settings))
+
+    def _search(self, encoded: Vectors) -> list[int]:
+        memory, dim, copies = self.learner.memory, self.config.dim, self.layout.memory.copies
+        live, operations = np.flatnonzero(memory.live), np.array([self._searched])
+        self._searched += 1
+        candidates = faulty_candidates(
+            self._settings, encoded[None], memory.read(live), live, operations, copies=copies
+        )
+        return [int(field[0]) for field in answers_from(rank(candidates, 2, dim), dim, self.config.model.radius)]
 
     def _send(self, samples: Samples, labels: list[int | None]) -> None:
         for values, last, owner in zip(*sample_beats(self.config, samples), strict=True):

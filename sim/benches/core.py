@@ -3,12 +3,10 @@
 import numpy as np
 
 from hyperloom.hw import CoreConfig
-from hyperloom.hw.flips import flip_cycles
-from hyperloom.hw.rotator import MOST_EXTRA_FETCHES
 from hyperloom.model import Faults, Vectors, stack
 from hyperloom.model.interpreter import Interpreter
-from hyperloom.model.isa import INSTRUCTION, VECTOR_OPS, Flag, Job, Op, Source, Status
-from hyperloom.sim.benches.blocks import some_ber
+from hyperloom.model.isa import INSTRUCTION, VECTOR_OPS, Flag, Job, Op, Part, Source, Status, fault_instructions
+from hyperloom.sim.benches.blocks import some_ber, some_settings, some_sites
 from hyperloom.sim.traffic import Traffic
 
 
@@ -32,7 +30,7 @@ def core(traffic: Traffic, config: CoreConfig) -> None:
     for _ in traffic.repeats(config.beats // 2 + 1, least=20):
         rng.choice(steps)()
     if config.faults:
-        for _ in traffic.repeats(20 * config.beats * bench.flip_cycles, least=1):
+        for _ in traffic.repeats(config.flip_cycles // 4, least=1 + config.all_sites):
             bench.faults()
     bench.issue(Op.SYNC)
 
@@ -44,7 +42,6 @@ class _Bench:
         # A few neighbouring rows, so that short searches find several, and the two ends.
         first = self.rng.randrange(config.items)
         self.rows = sorted({0, config.items - 1, *range(first, min(first + config.top_k + 1, config.items))})
-        self.flip_cycles = flip_cycles(config.banks * config.width, config.lanes)
         self.may_flip = False
         traffic.budget += config.groups
 
@@ -72,7 +69,7 @@ class _Bench:
         else:
             traffic.budget += config.pass_cycles
         if self.may_flip:
-            traffic.budget += max(-(-rows // config.banks), 1) * (config.beats + MOST_EXTRA_FETCHES) * self.flip_cycles
+            traffic.budget += max(-(-rows // config.banks), 1) * config.flip_cycles
 
     def operand(self, *sources: Source) -> dict[str, int]:
         config, rng = self.config, self.rng
@@ -170,13 +167,17 @@ class _Bench:
         rng, row = self.rng, self.rng.choice(self.rows)
         self.issue(Op.STORE, flags=Flag.INPUT, c=row)
         self.may_flip = True
-        for flags in (0, Flag.READS):
-            threshold = Faults(ber=rng.choice([0.2, some_ber(rng)])).threshold
-            operation = rng.choice([2**32 - 2, rng.getrandbits(32)])
-            self.issue(Op.FAULTS, flags=flags, a=threshold, b=rng.getrandbits(32), c=operation, k=rng.getrandbits(8))
+        threshold = Faults(ber=rng.choice([0.2, some_ber(rng)])).threshold
+        self.issue(Op.FAULTS, a=threshold, b=rng.getrandbits(32), c=rng.getrandbits(32), k=rng.getrandbits(8))
         self.issue(Op.EMIT, **self.operand(Source.FLIPS))
+        settings = some_settings(rng, rng.choice([0.2, 0.03, some_ber(rng)]), some_sites(rng, self.config))
+        for fields in fault_instructions(settings, rng.choice([2**32 - 2, rng.getrandbits(32)])):
+            self.issue(Op.FAULTS, **fields)
         self.issue(Op.EMIT, **{**self.operand(Source.ROW), "a": row})
         self.issue(Op.EMIT, **self.operand(Source.NONE, Source.ITEM))
-        self.issue(Op.SEARCH, flags=Flag.REPORT, a=row, b=row + 1, c=self.config.dim)
-        self.issue(Op.FAULTS, flags=Flag.READS)
+        if self.config.all_sites:
+            self.bundle()
+        self.issue(Op.SEARCH, flags=Flag.REPORT, a=max(row - 1, 0), b=row + 1, c=self.config.dim)
+        self.issue(Op.FAULTS, source=rng.randint(max(Part) + 1, 255))
+        self.issue(Op.FAULTS, source=Part.PATTERN)
         self.may_flip = False

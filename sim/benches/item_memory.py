@@ -3,11 +3,13 @@
 import numpy as np
 
 from hyperloom.hw import ItemMemoryConfig
-from hyperloom.hw.flips import flip_cycles
-from hyperloom.hw.search import search_latency
-from hyperloom.model import NO_MATCH, ItemMemory, Ternary, Vectors, hamming
+from hyperloom.hw.search import search_flip_cycles, search_latency
+from hyperloom.model import NO_MATCH, ItemMemory, Matches, Ternary, Vectors, hamming
+from hyperloom.model.faults import Site
+from hyperloom.model.faulty_search import faulty_candidates
 from hyperloom.model.isa import Status
-from hyperloom.sim.benches.blocks import set_faults, some_ber
+from hyperloom.model.ranking import rank
+from hyperloom.sim.benches.blocks import some_ber, some_settings, some_sites
 from hyperloom.sim.traffic import Traffic
 
 TURN_CYCLES = 5  # for the turn to pass from one port to another
@@ -30,12 +32,13 @@ def item_memory(traffic: Traffic, config: ItemMemoryConfig) -> None:
         operation = rng.choice([bench.write, bench.write, bench.delete, bench.read, None, None, None])
         operation(bench.some_row()) if operation else bench.query(bench.some_range(8))
     if config.faults:
-        for ber in (0.2, some_ber(rng)):
+        for ber in (0.2, 0.03, some_ber(rng)):
             bench.set_faults(ber)
             row = bench.some_row() % config.items
             bench.write(row)
             bench.read(row)
-            bench.query(range(row - row % 2, row + 1), radius=config.dim)
+            for _ in range(2):
+                bench.query(range(row - row % 2, row + 1), radius=config.dim)
         bench.set_faults(0.0)
 
     # All ports at once. These operations commute, so their answers do not depend on who goes first.
@@ -53,7 +56,7 @@ class _Bench:
     def __init__(self, traffic: Traffic, config: ItemMemoryConfig) -> None:
         self.traffic, self.config, self.rng = traffic, config, traffic.rng
         self.memory = ItemMemory(config.items, dim=config.dim)
-        self.faults, self.operation = config.initial_faults, 0
+        self.settings, self.searches, self.reads = config.initial_faults.settings(), 0, 0
         self.ordered, self.dropped = True, False
         self.largest_row = (1 << config.items.bit_length()) - 1
         traffic.budget += config.groups + search_latency(config) + config.top_k
@@ -70,8 +73,9 @@ class _Bench:
         return range(first, min(max(first + self.rng.randint(-1, longest), 0), self.largest_row))
 
     def set_faults(self, ber: float) -> None:
-        self.faults, self.operation = set_faults(self.traffic, self.faults, ber), 0
-        self.traffic.budget += TURN_CYCLES
+        self.settings, self.searches, self.reads = some_settings(self.rng, ber, some_sites(self.rng, self.config)), 0, 0
+        self._begin("s_axis_faults", search_latency(self.config) + self.config.top_k)
+        self.traffic.beat("s_axis_faults", **self.settings._asdict())
 
     def write(self, row: int) -> None:
         # Copies of other rows make equal distances.
@@ -96,9 +100,9 @@ class _Bench:
         live = row < self.config.items and bool(self.memory.live[row])
         vector = self._stored(row)
         if live:
-            vector = self.faults.flip(vector, operation=self.operation, rows=row)
+            vector = self.settings.flip(vector, Site.MEMORY, self.reads, row)
         self.traffic.vector("m_axis_read", data=vector, user=not live)
-        self.operation += 1
+        self.reads += 1
 
     def query(self, rows: range, k: int | None = None, radius: int | None = None, query: Vectors | None = None) -> None:
         config, rng, traffic = self.config, self.rng, self.traffic
@@ -122,32 +126,27 @@ class _Bench:
 
         status = Status.ILLEGAL
         if k <= config.top_k:
-            for row, distance in zip(
-                *self._as_read(span).search(masked, k, min(radius, config.dim), span), strict=True
-            ):
+            for row, distance in zip(*rank(self._candidates(masked, span), k, radius).at(0), strict=True):
                 if row != NO_MATCH:
                     traffic.beat("m_axis_result", row=row, distance=distance, status=Status.MATCH, last=0)
             status, self.dropped = Status.ADDRESS if self.dropped else Status.END, False
         traffic.beat("m_axis_result", status=status)
-        self.operation += 1
+        self.searches, self.reads = self.searches + 1, self.reads + 1
 
-    def _as_read(self, rows: range) -> ItemMemory:
-        """The memory as this operation sees it."""
-        if not self.faults.threshold:
-            return self.memory
+    def _candidates(self, query: Ternary[Vectors], rows: range) -> Matches:
         live = np.flatnonzero(self.memory.live[rows.start : rows.stop]) + rows.start
-        seen = ItemMemory(self.config.items, dim=self.config.dim)
-        seen.write(live, self.faults.flip(self.memory.read(live), operation=self.operation, rows=live))
-        return seen
+        batch, searches, reads = Ternary(query.sign[None], query.nonzero[None]), [self.searches], [self.reads]
+        stored, copies = self.memory.read(live), self.config.copies
+        return faulty_candidates(
+            self.settings, batch, stored, live, np.array(searches), copies=copies, reads=np.array(reads)
+        )
 
     def _stored(self, row: int) -> Vectors:
         live = row < self.config.items and self.memory.live[row]
         return self.memory.read(row) if live else Vectors.zeros(dim=self.config.dim)
 
     def _fetch_cycles(self, groups: int) -> int:
-        config = self.config
-        each = flip_cycles(config.banks * config.width, config.lanes) if self.faults.threshold else 1
-        return groups * config.beats * each
+        return groups * (self.config.beats + search_flip_cycles(self.config, self.settings))
 
     def _begin(self, port: str, cycles: int) -> None:
         self.traffic.in_turn(port, leads=self.ordered)

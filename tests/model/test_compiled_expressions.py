@@ -161,10 +161,10 @@ def test_counters_hold_their_largest_weight_and_refuse_one_more():
 def test_read_faults_strike_each_read_afresh_and_leave_the_row_intact():
     backend = core(faults=True)
     rows = backend.store(VECTORS[:3])
-    backend.inject_read_faults(Faults(ber=0.2, seed=5))
+    backend.inject(Faults(ber=0.2, seed=5))
     reads = [*backend.run(rows[[2, 2, 2]]), backend.run(rows[2])]
     assert reads == [pack(VALUES[2] * reference.flips(0.2, 2, DIM, 5, operation=number)) for number in range(4)]
-    backend.inject_read_faults(None)
+    backend.inject(None)
     assert backend.run(rows[2]) == VECTORS[2]
 
 
@@ -201,7 +201,7 @@ MISUSES = {
     "slice with gaps": (lambda backend, rows: rows[::2], "consecutive"),
     "empty projection": (lambda backend, rows: rows[:0].project(A), "at least one row"),
     "no injector": (lambda backend, rows: backend.run(A.flip(Faults(ber=0.1), rows=0)), "faults=True"),
-    "no injector for reads": (lambda backend, rows: backend.inject_read_faults(Faults(ber=0.1)), "faults=True"),
+    "no injector for reads": (lambda backend, rows: backend.inject(Faults(ber=0.1)), "faults=True"),
     "negative item": (lambda backend, rows: item(-1), "index"),
     "memory too large": (lambda backend, rows: Machine(dim=1 << 20, items=257), "at most 256 items"),
     "one counter bit": (lambda backend, rows: Machine(counter_bits=1), "counter_bits"),

@@ -3,7 +3,7 @@ import pytest
 import reference
 
 from hyperloom.model import Machine, ModelBackend, Vectors
-from hyperloom.model.isa import INSTRUCTION, Flag, Job, Op, Source, Status
+from hyperloom.model.isa import INSTRUCTION, Flag, Job, Op, Part, Source, Status
 
 DIM = 65
 pack = Vectors.from_bipolar
@@ -15,9 +15,9 @@ def do(op, source=Source.NONE, flags=0, k=0, a=0, b=0, c=0):
     return op, source, flags, k, a, b, c % 2**32
 
 
-def core(faults=False):
+def core(**options):
     """Rows 0 to 3 hold STORED, and rows 4 to 11 nothing."""
-    backend = ModelBackend(Machine(dim=DIM, items=12, counter_bits=4, top_k=2, faults=faults))
+    backend = ModelBackend(Machine(dim=DIM, items=12, counter_bits=4, top_k=2, **options))
     backend.store(pack(STORED))
     return backend
 
@@ -99,10 +99,10 @@ def test_registers_and_an_open_bundle_outlive_their_job():
 
 
 def test_a_faulty_search_sees_each_live_row_through_its_own_flips():
-    faults = do(Op.FAULTS, flags=Flag.READS, a=2**30, b=7, c=100, k=1)
+    faults = [do(Op.FAULTS, Part.FRESH, a=2**30, b=2**30), do(Op.FAULTS, Part.PATTERN, a=7, c=100, k=1)]
     search = do(Op.SEARCH, flags=Flag.REPORT, b=12, c=-1)
-    replies, _ = execute(core(faults=True), [[faults, do(Op.DELETE, c=1), do(Op.LOAD, flags=Flag.INPUT), search]])
-    seen = STORED * reference.flips(0.25, range(4), DIM, seed=7, site=1, operation=102)
+    replies, _ = execute(core(faults=True), [[*faults, do(Op.DELETE, c=1), do(Op.LOAD, flags=Flag.INPUT), search]])
+    seen = STORED * reference.flips(0.25, range(4), DIM, seed=7, site=0, operation=102)
     expected = [(Status.MATCH, row, reference.hamming(INPUTS[0], seen[row])) for row in (0, 2, 3)]
     assert replies == [*expected, (Status.END, 0, 0)]
 
@@ -136,9 +136,9 @@ def update_own_row_in_place(row, index):
 @pytest.mark.parametrize("rows", [[2, 0, 2, 3], [2, 7, 99, 3]], ids=["all succeed", "some fail"])
 @pytest.mark.parametrize("threshold", [0, 2**29], ids=["sound reads", "faulty reads"])
 def test_a_batched_job_gives_what_its_repetitions_give_one_at_a_time(program, rows, threshold):
-    together, apart = core(faults=True), core(faults=True)
+    together, apart = core(all_sites=True), core(all_sites=True)
     for backend in (together, apart):
-        execute(backend, [[do(Op.FAULTS, flags=Flag.READS, a=threshold, b=3, c=-5)]])
+        execute(backend, [[do(Op.FAULTS, Part.FRESH, a=threshold), do(Op.FAULTS, Part.PATTERN, a=3, c=-5, k=63)]])
     repetitions = [program(row, index) for index, row in enumerate(rows)]
     replies, outputs = [], []
     for index, repetition in enumerate(repetitions):

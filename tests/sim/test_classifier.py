@@ -23,6 +23,10 @@ def options(kind, **given):
         ("ngram", {"width": 8, "blank": True, "learn_on_chip": True, "items": 7}),
         ("signal", {"width": 16, "learn_on_chip": True}),
         ("precoded", {"width": 16, "learn_on_chip": True}),
+        ("projection", {"width": 16, "all_sites": True}),
+        ("ngram", {"width": 16, "all_sites": True, "harden": True}),
+        ("record", {"width": 16, "faults": True}),
+        *(pytest.param(kind, {"width": 32, "all_sites": True}, marks=pytest.mark.long) for kind in ALL_KINDS),
         *(
             pytest.param(
                 kind, {"width": width, "blank": width == 64, "learn_on_chip": width < 100}, marks=pytest.mark.long
@@ -81,9 +85,10 @@ def test_the_cycle_formula_is_what_the_simulation_takes(kind, width):
 def test_class_vectors_can_be_rewritten_while_it_runs():
     model, data = model_of("projection"), data_for("projection")
     rtl = RtlClassifier(model, width=16, learn_on_chip=True)
-    before = rtl.predict(data.data)
+    clear = data.data[model.classify(data.data).margins > 0]
+    before = rtl.predict(clear)
     rtl.write_classes(model.classes[[2, 0, 1]])
-    assert rtl.predict(data.data) == [(label + 1) % 3 for label in before]
+    assert rtl.predict(clear) == [(label + 1) % 3 for label in before]
 
 
 def test_short_texts_get_no_class_and_long_ones_are_an_error():

@@ -52,7 +52,7 @@ def test_read_faults_are_fresh_on_every_read_and_match_the_model(rtl):
     results = []
     for backend in (rtl, ModelBackend(CONFIG)):
         rows = backend.store(stored)
-        backend.inject_read_faults(Faults(ber=0.25, seed=4))
+        backend.inject(Faults(ber=0.25, seed=4))
         results.append(backend.run(rows[[2, 2, 2]], rows.top(stored[2], 3)))
     (read, found), (expected_read, expected_found) = results
     assert read == expected_read

@@ -1,0 +1,1 @@
+"""Real targets: board tops, bitstreams, and FPGA and ASIC reports."""

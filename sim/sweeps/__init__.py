@@ -1,0 +1,1 @@
+"""Sweeps of error rates and voltages."""
