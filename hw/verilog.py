@@ -4,6 +4,7 @@ import logging
 import re
 from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
 from amaranth import ClockDomain, Module, Signal, Value
 from amaranth.back import rtlil
@@ -42,7 +43,22 @@ _ZEROED_MEMORY = re.compile(
     rf"(?: *(?:parameter (?!.*{PRESET}).*|connect \\(?:ADDR|EN) .*|connect \\DATA \d+'0*)\n)* *end\n",
     re.M,
 )
-_ATTRIBUTE = re.compile(r"^ *\(\* (?!no_rw_check|keep ).*\n", re.M)
+_ATTRIBUTE = re.compile(r"^ *\(\* (?!no_rw_check|ram_style|keep ).*\n", re.M)
+
+
+class Pin(NamedTuple):
+    name: str
+    bits: int
+    is_input: bool
+
+
+def pins_of(config: Config) -> list[Pin]:
+    """The module's ports, other than its clock."""
+    pins = [Pin("rst", 1, True)]
+    for port in config.ports:
+        pins += [Pin(f"{port.name}_tvalid", 1, port.is_input), Pin(f"{port.name}_tready", 1, not port.is_input)]
+        pins += [Pin(name, bits.stop - bits.start, port.is_input) for name, bits in port.payload_pins.items()]
+    return pins
 
 
 def module_name(config: Config, name: str | None = None) -> str:
