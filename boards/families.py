@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from hyperloom.model.errors import InputError
 
@@ -38,6 +39,29 @@ RESOURCE_NAMES = {
 }
 
 
+class Ram(NamedTuple):
+    """One shape of a RAM cell, with Yosys's cost for it. Writes can be masked in lanes of `lane` bits, or whole."""
+
+    depth: int
+    width: int
+    cost: float
+    takes: Resources
+    lane: int | None = None
+
+
+def _block_rams(depth: int, widths: tuple[int, ...], cost: int, lane: int) -> tuple[Ram, ...]:
+    """`depth` is that of the narrowest shape. Each next one has half as many words."""
+    return tuple(
+        Ram(depth >> step, width, cost, Resources(brams=1), lane if width >= 16 else None)
+        for step, width in enumerate(widths)
+    )
+
+
+_18_KBIT_RAMS = _block_rams(16_384, (1, 2, 4, 9, 18, 36), 128, lane=9)
+_16_BY_4_RAM = Ram(16, 4, 4, Resources(luts=6))
+SPRAM = Ram(16_384, 16, 2048, Resources(sprams=1), lane=4)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Family:
     """`cells` gives, for each resource, how much of it a cell takes, by patterns of the cell's type."""
@@ -45,6 +69,10 @@ class Family:
     name: str
     synthesis: str
     cells: Mapping[str, Mapping[str, int]]
+    lut_inputs: int = 4
+    rams: tuple[Ram, ...]
+    multiplier: tuple[int, int] = (18, 18)
+    smallest_product: int  # in bits, for which Yosys takes a multiplier
     bram_kbits: int
     device: str
     capacity: Resources
@@ -72,6 +100,8 @@ _FAMILIES = (
             "brams": {"DP16KD": 1, "PDPW16KD": 1},
             "multipliers": {"MULT18X18D": 1},
         },
+        rams=(*_18_KBIT_RAMS, _16_BY_4_RAM),
+        smallest_product=4,
         bram_kbits=18,
         device="LFE5U-85F, speed grade 6",
         capacity=Resources(luts=83_640, ffs=83_640, brams=208, multipliers=156),
@@ -87,6 +117,9 @@ _FAMILIES = (
             "sprams": {"SB_SPRAM256KA": 1},
             "multipliers": {"SB_MAC16": 1},
         },
+        rams=_block_rams(2048, (2, 4, 8, 16), 64, lane=1),
+        multiplier=(16, 16),
+        smallest_product=11,
         bram_kbits=4,
         device="iCE40UP5K",
         capacity=Resources(luts=5_280, ffs=5_280, brams=30, sprams=4, multipliers=8, logic_cells=5_280),
@@ -105,6 +138,15 @@ _FAMILIES = (
             "brams": {"RAMB18E1": 1, "RAMB36E1": 2},
             "multipliers": {"DSP48E1": 1},
         },
+        lut_inputs=6,
+        rams=(
+            *_18_KBIT_RAMS,
+            Ram(32_768, 1, 255, Resources(brams=2)),
+            Ram(32, 6, 8, Resources(luts=4)),
+            Ram(64, 3, 8, Resources(luts=4)),
+        ),
+        multiplier=(25, 18),
+        smallest_product=9,
         bram_kbits=18,
         device="XC7A100T",
         capacity=Resources(luts=63_400, ffs=126_800, brams=270, multipliers=240),
@@ -118,6 +160,8 @@ _FAMILIES = (
             "brams": dict.fromkeys(("SP", "SPX9", "SDP*", "DP*", "pROM*"), 1),
             "multipliers": {"MULT9X9": 1, "MULT18X18": 1, "MULT36X36": 4},
         },
+        rams=(*_18_KBIT_RAMS, _16_BY_4_RAM),
+        smallest_product=11,
         bram_kbits=18,
         device="GW1NR-9",
         capacity=Resources(luts=8_640, ffs=6_480, brams=26, multipliers=20),
