@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from amaranth import Array, Module, Mux, Signal, Value
+from amaranth import Array, Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 
 from hyperloom.hw.counters import COUNTERS_LATENCY
@@ -14,13 +14,13 @@ from hyperloom.hw.ports import Field, Port
 from hyperloom.hw.rotator import MOST_EXTRA_FETCHES, ROTATOR_LATENCY
 from hyperloom.hw.rows import RowsConfig
 from hyperloom.hw.search import search_flip_cycles, search_latency
-from hyperloom.hw.streams import delay, drive, fired, has_room, wire
+from hyperloom.hw.streams import at_least, delay, drive, fired, has_room
 from hyperloom.model.faults import Faults, Site
 from hyperloom.model.isa import INSTRUCTION, REPLY, VECTOR_OPS, Flag, Machine, Op, Part, Source, Status
 from hyperloom.model.majority import Ties
 from hyperloom.model.mixing import MAX_U32
 
-ISSUE_CYCLES = 6  # fetch, decode, look up, check, issue, start
+ISSUE_CYCLES = 7  # fetch, decode, two to look up, check, issue, start
 
 
 def _fields(record: np.dtype, meanings: tuple[str, ...]) -> tuple[Field, ...]:
@@ -42,6 +42,8 @@ class CoreConfig(RowsConfig, Machine):
     """
 
     design = "core"
+
+    spram: bool = False  # keep the rows in the single-port RAM of an iCE40 UltraPlus
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -116,12 +118,15 @@ class Core(wiring.Component):
         self._flips = Signal(SETTINGS, init={"sites": 1 << Site.MEMORY})
         # Its operation is that of the latest instruction, so the first is 0, and no injector counts for itself.
         self._settings = Signal(SETTINGS, init={"operation": MAX_U32, "restart": 1})
+        self._ops = {op: Signal(name=f"is_{op.name.lower()}", reset_less=True) for op in Op}
+        self._sources = {source: Signal(name=f"from_{source.name.lower()}", reset_less=True) for source in Source}
 
     def _is(self, *ops: Op) -> Value:
-        return self._instruction.op.matches(*ops)
+        """From the cycle after DECODE, as is `_reads`."""
+        return Cat(self._ops[op] for op in ops).any()
 
     def _reads(self, *sources: Source) -> Value:
-        return self._is(*VECTOR_OPS) & self._instruction.source.matches(*sources)
+        return Cat(self._sources[source] for source in sources).any()
 
     def _flag(self, flag: Flag) -> Value:
         return self._instruction.flags[flag.bit_length() - 1]
@@ -129,10 +134,8 @@ class Core(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         config, program = self.config, self.s_axis_program
-        m.submodules.datapath = datapath = Datapath(config, config.counter_bits, config.seed)
-        plan = Signal.like(datapath.plan, name="plan")
+        m.submodules.datapath = datapath = Datapath(config, config.counter_bits, config.seed, config.spram)
         m.d.comb += [
-            datapath.plan.eq(plan),
             datapath.settings.eq(self._settings),
             datapath.input.valid.eq(self.s_axis.valid),
             datapath.input.p.data.eq(self.s_axis.p.data),
@@ -143,16 +146,21 @@ class Core(wiring.Component):
             datapath.output.ready.eq(self.m_axis.ready),
         ]
 
-        status, failed, number = Signal(Status), Signal(), Signal(32)
-        negative, magnitude = self._weight(m)
+        status, failed = Signal(Status), Signal()
+        number = Signal(32, init=MAX_U32)  # of the latest instruction
+        self._decode(m)
+        negative, magnitude, too_large = self._weight(m)
         total = delay(m, Mux(self._flag(Flag.FIRST), 0, self._bundle_weight) + magnitude, "total")
         errors = {
-            Status.ILLEGAL: delay(m, self._illegal(), "illegal"),
-            Status.ADDRESS: delay(m, self._out_of_range(), "out_of_range"),
-            Status.EMPTY: delay(m, self._lacks_operand(), "lacks_operand")
+            Status.ILLEGAL: delay(m, self._illegal(m), "illegal"),
+            Status.ADDRESS: delay(m, self._out_of_range(m), "out_of_range"),
+            Status.EMPTY: delay(m, self._lacks_operand(m), "lacks_operand")
             | (self._reads(Source.ROW, Source.FOUND) & ~datapath.source_is_live),
-            Status.OVERFLOW: self._is(Op.ADD) & (total > config.max_weight),
+            Status.OVERFLOW: self._is(Op.ADD) & (total[-1] | too_large),
         }
+        self._plan(m, datapath.plan, failed, negative, magnitude)
+        if config.faults:
+            self._choose_row_settings(m, datapath.row_settings, failed)
 
         replying, reply, result = Signal(), Signal.like(self.m_axis_reply.p), datapath.results
         room = has_room(m, self.m_axis_reply)
@@ -174,11 +182,10 @@ class Core(wiring.Component):
                     m.d.sync += self._instruction.eq(program.p)
                     m.next = "DECODE"
             with m.State("DECODE"):
-                a = self._instruction.a
-                found = self._found[a[: (config.top_k - 1).bit_length()]]
-                m.d.sync += plan.address.eq(Mux(self._reads(Source.FOUND), found, a))
                 m.next = "LOOK_UP"
             with m.State("LOOK_UP"):
+                m.next = "LOOKED_UP"
+            with m.State("LOOKED_UP"):
                 m.next = "CHECK"
             with m.State("CHECK"):
                 m.d.sync += [status.eq(Status.SYNCED), failed.eq(0)]
@@ -187,7 +194,6 @@ class Core(wiring.Component):
                         m.d.sync += [status.eq(code), failed.eq(1)]
                 m.next = "ISSUE"
             with m.State("ISSUE"):
-                self._plan(m, plan, datapath.row_settings, failed, negative, magnitude)
                 self._update_state(m, failed, total, number)
                 with m.If(Mux(failed, self._flag(Flag.INPUT), self._is(*VECTOR_OPS))):
                     m.d.sync += datapath.start.eq(1)
@@ -219,7 +225,7 @@ class Core(wiring.Component):
                 m.d.comb += [
                     replying.eq(1),
                     reply.status.eq(status),
-                    reply.row.eq(Mux(failed, number - 1, 0)),
+                    reply.row.eq(Mux(failed, number, 0)),
                 ]
                 with m.If(room):
                     m.next = "FETCH"
@@ -228,53 +234,68 @@ class Core(wiring.Component):
                 m.d.sync += pulse.eq(0)
         return m
 
-    def _weight(self, m: Module) -> tuple[Value, Value]:
-        """An ADD's sign and magnitude, a cycle after the instruction."""
-        scored = self.config.dim // 2 - self._first_distance
-        weight = wire(m, Mux(self._flag(Flag.SCORED), scored, self._instruction.c.as_signed()), "weight")
-        return delay(m, weight < 0, "negative"), delay(m, abs(weight), "magnitude")
+    def _decode(self, m: Module) -> None:
+        instruction = self._instruction
+        is_vector_op = instruction.op.matches(*VECTOR_OPS)
+        m.d.sync += [flag.eq(instruction.op == op) for op, flag in self._ops.items()]
+        m.d.sync += [flag.eq(is_vector_op & (instruction.source == source)) for source, flag in self._sources.items()]
 
-    def _illegal(self) -> Value:
-        config, instruction = self.config, self._instruction
+    def _reaches(self, m: Module, name: str, bound: int) -> Value:
+        """Whether a field of the instruction is at least `bound`, from the cycle after DECODE."""
+        return delay(m, at_least(self._instruction[name], bound), f"{name}_reaches")
+
+    def _weight(self, m: Module) -> tuple[Value, Value, Value]:
+        """An ADD's sign, its magnitude, and whether that alone overflows, two cycles after DECODE."""
+        config, given, is_scored = self.config, self._instruction.c, self._flag(Flag.SCORED)
+        bits = max(config.counter_bits, config.dim.bit_length()) + 1
+        weight = delay(m, Mux(is_scored, config.dim // 2 - self._first_distance, given)[:bits].as_signed(), "weight")
+        fits = delay(m, is_scored | given[bits - 1 :].all() | ~given[bits - 1 :].any(), "fits")
+        magnitude = delay(m, abs(weight), "magnitude")
+        return weight[-1], magnitude[: config.counter_bits], ~fits | magnitude[config.counter_bits :].any()
+
+    def _illegal(self, m: Module) -> Value:
+        config = self.config
         of_vector_op = (
-            (instruction.source > (Source.FLIPS if config.faults else Source.ITEM))
+            ~self._reads(*(source for source in Source if config.faults or source != Source.FLIPS))
             | (self._is(Op.STORE) & self._reads(Source.ROW, Source.FOUND))
-            | (self._is(Op.ADD) & (instruction.k > max(Ties)))
+            | (self._is(Op.ADD) & self._reaches(m, "k", max(Ties) + 1))
         )
-        known = self._is(*(op for op in Op if config.faults or op != Op.FAULTS))
-        of_other_op = ~known | self._flag(Flag.INPUT) | (self._is(Op.SEARCH) & (instruction.k > config.top_k))
-        of_other_op |= self._is(Op.FAULTS) & (instruction.source > max(Part))
+        of_other_op = (
+            ~self._is(*(op for op in Op if config.faults or op != Op.FAULTS))
+            | self._flag(Flag.INPUT)
+            | (self._is(Op.SEARCH) & self._reaches(m, "k", config.top_k + 1))
+            | (self._is(Op.FAULTS) & self._reaches(m, "source", max(Part) + 1))
+        )
         return Mux(self._is(*VECTOR_OPS), of_vector_op, of_other_op)
 
-    def _out_of_range(self) -> Value:
-        config, a, b, c = self.config, self._instruction.a, self._instruction.b, self._instruction.c
+    def _out_of_range(self, m: Module) -> Value:
+        config, bound = self.config, self.config.items.bit_length()
+        backwards = delay(m, self._instruction.a[:bound] > self._instruction.b[:bound], "backwards")
+        past_end = self._reaches(m, "a", config.items + 1) | self._reaches(m, "b", config.items + 1)
         return (
-            (self._is(*VECTOR_OPS) & (b >= config.dim))
-            | (self._reads(Source.ROW) & (a >= config.items))
-            | (self._reads(Source.FOUND) & (a >= config.top_k))
-            | (self._is(Op.SEARCH) & ((a > b) | (b > config.items)))
-            | (self._is(Op.STORE, Op.DELETE) & (c >= config.items))
+            (self._is(*VECTOR_OPS) & self._reaches(m, "b", config.dim))
+            | (self._reads(Source.ROW) & self._reaches(m, "a", config.items))
+            | (self._reads(Source.FOUND) & self._reaches(m, "a", config.top_k))
+            | (self._is(Op.SEARCH) & (backwards | past_end))
+            | (self._is(Op.STORE, Op.DELETE) & self._reaches(m, "c", config.items))
         )
 
-    def _lacks_operand(self) -> Value:
+    def _lacks_operand(self, m: Module) -> Value:
         vector, search = self._is(*VECTOR_OPS), self._is(Op.SEARCH)
+        not_found = delay(m, self._place >= self._found_count, "not_found")
         return (
             (~self._has_v & (search | (vector & self._flag(Flag.V))))
             | (~self._has_m & (search | vector) & self._flag(Flag.M))
-            | (self._reads(Source.FOUND) & (self._instruction.a >= self._found_count))
+            | (self._reads(Source.FOUND) & not_found)
             | (self._is(Op.ADD) & self._flag(Flag.SCORED) & (self._found_count == 0))
             | (self._is(Op.ADD) & ~self._flag(Flag.FIRST) & ~self._bundling)
         )
 
-    def _plan(
-        self,
-        m: Module,
-        plan: data.View,
-        settings: data.View,
-        failed: Value,
-        negative: Value,
-        magnitude: Value,
-    ) -> None:
+    @property
+    def _place(self) -> Value:
+        return self._instruction.a[: (self.config.top_k - 1).bit_length()]
+
+    def _plan(self, m: Module, plan: data.View, failed: Value, negative: Value, magnitude: Value) -> None:
         """Decode for the datapath. A failed instruction becomes a pass that only discards the host's vector."""
         config, instruction = self.config, self._instruction
         switches = {
@@ -290,32 +311,44 @@ class Core(wiring.Component):
             "to_host": self._is(Op.EMIT),
             "searching": self._is(Op.SEARCH),
         }
+        bound, rotation = config.items.bit_length(), instruction.b[: len(plan.offset)]
+        row = Mux(instruction.source == Source.FOUND, self._found[self._place], instruction.a[:bound])
         m.d.sync += [
             *(plan[name].eq(switch & ~failed) for name, switch in switches.items()),
+            plan.offset.eq(Mux(failed | ~self._reaches(m, "b", 1), 0, config.dim - rotation)),
+            plan.search.goal.radius.eq(Mux(self._reaches(m, "c", config.dim), config.dim, instruction.c)),
+        ]
+        m.d.comb += [
+            plan.address.eq(Cat(delay(m, row, "source_row"), instruction.a[bound:])),
             plan.use_input.eq(self._flag(Flag.INPUT)),
             plan.first.eq(self._flag(Flag.FIRST)),
             plan.final.eq(self._flag(Flag.FINAL)),
-            plan.offset.eq(Mux(failed | (instruction.b == 0), 0, config.dim - instruction.b)),
             plan.target.eq(instruction.c),
             plan.weight.eq(magnitude),
             plan.ties.eq(instruction.k),
             plan.search.first.eq(instruction.a),
             plan.search.stop.eq(instruction.b),
             plan.search.goal.k.eq(instruction.k),
-            plan.search.goal.radius.eq(Mux(instruction.c > config.dim, config.dim, instruction.c)),
             plan.search.goal.status.eq(Status.END),
         ]
-        if config.faults:
-            of_source = self._reads(Source.FLIPS)
-            m.d.sync += settings.eq(Mux(of_source, self._flips, self._settings))
-            m.d.sync += settings.operation.eq(Mux(of_source, self._flips.operation, self._settings.operation + 1))
-            with m.If(failed | ~(of_source | switches["from_row"] | switches["searching"])):
-                m.d.sync += settings.sites.eq(0)
+
+    def _choose_row_settings(self, m: Module, chosen: data.View, failed: Value) -> None:
+        """The rows' injector is also the FLIPS source. Fields that this does not use need no multiplexer."""
+        of_source = self._reads(Source.FLIPS)
+        either = SETTINGS(delay(m, Mux(of_source, self._flips, self._settings), "row_settings"))
+        strikes = ~failed & (self._reads(Source.ROW, Source.FOUND, Source.FLIPS) | self._is(Op.SEARCH))
+        m.d.comb += [
+            chosen.eq(either),
+            chosen.lasting.rise.eq(self._settings.lasting.rise),
+            chosen.lasting.fall.eq(self._settings.lasting.fall),
+            chosen.sites.eq(Mux(delay(m, strikes, "strikes"), either.sites, 0)),
+            chosen.restart.eq(1),
+        ]
 
     def _update_state(self, m: Module, failed: Value, total: Value, number: Signal) -> None:
         reads = self._settings
         with m.If(self._is(Op.SYNC) & ~failed):
-            m.d.sync += number.eq(0)
+            m.d.sync += number.eq(number.init)
         with m.Else():
             m.d.sync += [number.eq(number + 1), reads.operation.eq(reads.operation + 1)]
         with m.If(self._is(Op.ADD)):

@@ -43,8 +43,8 @@ class Datapath(wiring.Component):
     `delete` empties the target row at once.
     """
 
-    def __init__(self, config: RowsConfig, counter_bits: int, seed: int) -> None:
-        self._config, self._counter_bits, self._seed = config, counter_bits, seed
+    def __init__(self, config: RowsConfig, counter_bits: int, seed: int, spram: bool) -> None:
+        self._config, self._counter_bits, self._seed, self._spram = config, counter_bits, seed, spram
         super().__init__(
             {
                 "ready": Out(1),
@@ -65,7 +65,7 @@ class Datapath(wiring.Component):
         m = Module()
         config, plan = self._config, self.plan
         tag = data.StructLayout({"scan": scan_layout(config), "piece": piece_layout(config)})
-        m.submodules.rows = rows = Rows(config, tag)
+        m.submodules.rows = rows = Rows(config, tag, spram=self._spram)
         m.submodules.search = search = Search(config)
         m.submodules.rotator = rotator = Rotator(config)
         m.d.comb += [

@@ -15,6 +15,7 @@ from hyperloom.model.faults import INDEX_BITS, LASTING, Settings, Site
 from hyperloom.model.mixing import KEY_OFFSET
 
 DEFAULT_LANES = 8
+KEY_CYCLES = MIX_LATENCY + 2  # into the key's register, through a mixer, and into that register again
 
 # `active` repeats "a threshold is not 0", to keep a wide OR out of the handshake.
 _LAYER = data.StructLayout({"active": 1, "rise": 32, "fall": 32})
@@ -72,7 +73,7 @@ def require_lanes(lanes: int, width: int) -> None:
 
 def flip_cycles(bits: int, lanes: int) -> int:
     """Cycles for each beat of `bits` bits while one layer of flips is active. Two take at most twice that."""
-    return bits // lanes + 2 * MIX_LATENCY + 1
+    return bits // lanes + KEY_CYCLES + MIX_LATENCY + 1
 
 
 def set_layer(layer: data.View, rise: Value, fall: Value) -> list:
@@ -114,11 +115,10 @@ def inject(
     lasting = wire(m, settings.lasting.active & ~second, "lasting")
     layer = _LAYER(wire(m, Mux(lasting, settings.lasting, settings.fresh), "layer"))
 
-    # It starts below zero while the key is mixed, and then its low bits number the chunks.
-    timer = Signal(range(-MIX_LATENCY, chunks + MIX_LATENCY + 1), init=-MIX_LATENCY)
-    enables = [working] * MIX_LATENCY
+    # It starts below zero while the first lanes' mixer makes the key, and then its low bits number the chunks.
+    timer = Signal(range(-KEY_CYCLES, chunks + MIX_LATENCY + 1), init=-KEY_CYCLES)
+    enables, key = [working] * MIX_LATENCY, Signal(64, reset_less=True)
     operation = Mux(lasting, 0, settings.operation | ended)  # one of the two is always 0
-    key = mix(m, Cat(settings.seed, operation) ^ KEY_OFFSET, enables)
     row = Mux(settings.shared_rows, 0, place.row | timer[chunk_bits:][: (len(words) - 1).bit_length()])
     domain = wire(m, Mux(lasting, LASTING, 0) | place.label, "domain")
 
@@ -127,7 +127,11 @@ def inject(
     flips = []
     for pair in range(lanes // 2):
         position = Cat(Const(pair, (lanes // 2 - 1).bit_length()), timer[:chunk_bits], place.beat)
-        draws = mix(m, key ^ counter(m, row, domain, position & ~settings.shared_bits[1:]), enables)
+        count = counter(m, row, domain, position & ~settings.shared_bits[1:])
+        draws = mix(m, key ^ (count if pair else Mux(timer[-1], 0, count)), enables)
+        if not pair:
+            with m.If(working & timer[-1]):
+                m.d.sync += key.eq(Mux(timer.as_unsigned().all(), draws, Cat(settings.seed, operation) ^ KEY_OFFSET))
         for half, draw in enumerate((draws[:32], Mux(settings.shared_bits[0], draws[:32], draws[32:]))):
             flips.append(draw < Mux(bits[2 * pair + half], layer.fall, layer.rise))
 

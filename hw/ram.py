@@ -20,6 +20,13 @@ def memory(m: Module, name: str, width: int, depth: int, images: Images | None =
     return block
 
 
+def single_port(m: Module, name: str, depth: int, address: Value, data: Value, writing: Value) -> Value:
+    """A memory for the iCE40 UltraPlus's SPRAM. It gives a word a cycle after each cycle that does not write."""
+    m.submodules[name] = block = Memory(shape=len(data), depth=depth, init=[], attrs={"ram_style": "huge"})
+    write(m, block, address, data, writing)
+    return read(m, block, address, ~writing)
+
+
 def write(m: Module, block: Memory, address: Value, data: Value, enable: Value) -> None:
     port: WritePort = block.write_port()
     m.d.comb += [port.addr.eq(address), port.data.eq(data), port.en.eq(enable)]

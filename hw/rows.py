@@ -86,8 +86,8 @@ class Rows(wiring.Component):
     Reset empties every row, unless there are `images`, even none: then it leaves the rows as they are.
     """
 
-    def __init__(self, config: RowsConfig, tag: object, images: ram.Images | None = None) -> None:
-        self._config, self._images = config, images
+    def __init__(self, config: RowsConfig, tag: object, images: ram.Images | None = None, spram: bool = False) -> None:
+        self._config, self._images, self._spram = config, images, spram
         beat, row = range(config.beats), range(config.items)
         words = data.ArrayLayout(config.width, config.banks)
         super().__init__(
@@ -123,9 +123,16 @@ class Rows(wiring.Component):
         group, probed = [], []
         for bank in range(config.banks):
             writing = self.write.valid & (write.row[:split] == bank)
-            words = ram.memory(m, f"bank{bank}", config.width, config.groups * config.beats, self._images)
-            ram.write(m, words, write_address, write.data, writing)
-            group.append(Mux(blank, 0, ram.read(m, words, read_address, reading & ~fetch.blank)))
+            depth = config.groups * config.beats
+            if self._spram:
+                held = delay(m, read_address, "held_address", enable=reading)
+                address = wire(m, Mux(writing, write_address, Mux(reading, read_address, held)), "address")
+                word = ram.single_port(m, f"bank{bank}", depth, address, write.data, writing)
+            else:
+                words = ram.memory(m, f"bank{bank}", config.width, depth, self._images)
+                ram.write(m, words, write_address, write.data, writing)
+                word = ram.read(m, words, read_address, reading & ~fetch.blank)
+            group.append(Mux(blank, 0, word))
             flags = ram.memory(m, f"live{bank}", 1, config.groups, self._images)
             flag_address = Mux(self.ready, write.row[split:], sweep)
             ram.write(m, flags, flag_address, write.live & self.ready, writing | ~self.ready)

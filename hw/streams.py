@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream
 
 from hyperloom.hw.config import Config
@@ -80,12 +80,20 @@ def voted(copies: Sequence[Value]) -> Value:
     return copies[0] if len(copies) == 1 else (copies[0] & copies[1]) | (copies[2] & (copies[0] | copies[1]))
 
 
+def at_least(value: Value, bound: int) -> Value:
+    """`value >= bound`, with a carry chain only as long as `bound` needs."""
+    bits = (bound - 1).bit_length()
+    return value[bits:].any() | (value[:bits] >= bound if bound < 1 << bits else 0)
+
+
 def count_beats(m: Module, config: Config, step: Value) -> tuple[Signal, Value]:
     """A counter of a vector's beats that moves on `step`, and whether it is at the last."""
     beat = Signal(range(config.beats))
-    last = wire(m, beat == config.beats - 1, "at_last_beat")
+    if config.beats == 1:
+        return beat, Const(1)
+    last = Signal(name="at_last_beat")
     with m.If(step):
-        m.d.sync += beat.eq(Mux(last, 0, beat + 1))
+        m.d.sync += [beat.eq(Mux(last, 0, beat + 1)), last.eq(beat == config.beats - 2)]
     return beat, last
 
 

@@ -29,6 +29,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "N",
         "help": "bits that an active injector handles a cycle (default 8)",
     },
+    "spram": {**SWITCH, "help": "core: keep the rows in the single-port RAM of an iCE40 UltraPlus"},
     "top_k": {
         "type": int,
         "metavar": "K",

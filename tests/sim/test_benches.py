@@ -38,7 +38,7 @@ VARIANTS = [
     ItemMemoryConfig(dim=50, width=16, items=6, banks=2, ber=0.1, seed=9),
     CoreConfig(dim=33, width=16, items=1, top_k=1, counter_bits=2),
     CoreConfig(dim=100, width=8, items=7, banks=4, top_k=3, counter_bits=12, seed=5),
-    CoreConfig(dim=70, width=32, items=6, banks=2, faults=True, lanes=16),
+    CoreConfig(dim=70, width=32, items=6, banks=2, faults=True, lanes=16, spram=True),
     ItemMemoryConfig(dim=50, width=16, items=6, banks=2, all_sites=True, harden=True),
     CoreConfig(dim=37, width=16, items=5, counter_bits=4, all_sites=True),
     CoreConfig(dim=21, width=8, items=5, banks=2, counter_bits=3, all_sites=True, harden=True),
@@ -97,6 +97,7 @@ def test_a_random_configuration_matches_the_model(design, seed, tmp_path):
         "all_sites": rng.random() < 0.3,
         "harden": rng.random() < 0.3,
         "lanes": max(2, width >> rng.randint(1, 3)),
+        "spram": rng.random() < 0.3,
         "ternary": rng.random() < 0.5,
         "ties": rng.choice(["parity", "parity", "zero", "one"]),
     }
