@@ -75,6 +75,8 @@ class Layout:
     faults: bool
     all_sites: bool
     harden: bool
+    flip_lanes: int
+    spram: bool
     sum_bits: int = 1
 
     @property
@@ -89,6 +91,7 @@ class Layout:
     def memory(self) -> ItemMemoryConfig:
         """The class memory. Its `width` and `beats` are those of every vector in the design."""
         faults = {name: getattr(self, name) for name in ("faults", "all_sites", "harden")}
+        faults["lanes"] = min(self.flip_lanes, self.slice)
         return ItemMemoryConfig(dim=self.dim, width=self.slice, items=self.items, banks=self.banks, top_k=2, **faults)
 
     @property
@@ -174,7 +177,7 @@ class Layout:
         return 500 + self.slice * each_dimension + 2 * self.lanes * self.code_bits + LUTS_A_RAM_BIT * self.table_bits
 
 
-def lay_out(model: Classifier, width: int, items: int, max_length: int, **features: bool) -> Layout:
+def lay_out(model: Classifier, width: int, items: int, max_length: int, **features: int) -> Layout:
     """The shape of `width` bits a cycle that gives the most samples for its area."""
     encoder, radius = model.encoder, model.dim if model.radius is None else model.radius
     base = Layout(encoder=encoder.name, dim=model.dim, slice=width, items=items, radius=radius, **features)  # type: ignore[arg-type]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from amaranth import Cat, Module, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import stream
 
 from hyperloom.hw import ram
@@ -16,6 +16,10 @@ from hyperloom.model.learning.encoders import Precoded, Projection
 from hyperloom.model.learning.quantiser import Quantiser
 
 CHUNK = 32
+LARGE = (
+    "table",
+    "weights",
+)  # the first of these that an encoder has is the one for SPRAM; both are read in every cycle
 
 
 class Shape(NamedTuple):
@@ -112,6 +116,7 @@ class Memories:
 
     def __init__(self, m: Module, layout: Layout, images: ram.Images, port: stream.Interface) -> None:
         self._shapes, self._images, self._port = shapes(layout), images, port
+        self._in_spram = next((name for name in LARGE if layout.spram and name in self._shapes), None)
         earlier = Signal(CHUNK * (max(shape.chunks for shape in self._shapes.values()) - 1), reset_less=True)
         self._chunks = Cat(earlier, port.p.chunk)
         m.d.comb += port.ready.eq(1)
@@ -121,7 +126,13 @@ class Memories:
     def read(self, m: Module, name: str, addresses: list[Value], enable: Value | int = 1) -> list[Value]:
         """The word at each address, a cycle later."""
         shape, beat = self._shapes[name], self._port.p
-        block = ram.memory(m, name, *shape, self._images)
         chosen = (beat.memory == list(self._shapes).index(name)) & (beat.address < shape.depth)
-        ram.write(m, block, beat.address, self._chunks[-CHUNK * shape.chunks :], self._port.valid & beat.last & chosen)
+        word, writing = self._chunks[-CHUNK * shape.chunks :][: shape.width], self._port.valid & beat.last & chosen
+        if name == self._in_spram:
+            return [
+                ram.single_port(m, f"{name}{copy}", shape.depth, Mux(writing, beat.address, address), word, writing)
+                for copy, address in enumerate(addresses)
+            ]
+        block = ram.memory(m, name, *shape, self._images)
+        ram.write(m, block, beat.address, word, writing)
         return [ram.read(m, block, address, enable) for address in addresses]

@@ -19,6 +19,7 @@ from hyperloom.hw.classifier.learner import LEARNER_CYCLES, Learner, counter_ima
 from hyperloom.hw.classifier.memories import Memories, encoder_images, load_port
 from hyperloom.hw.classifier.quantiser import QUANTISER_LATENCY, Quantiser
 from hyperloom.hw.config import MAX_WIDTH, Config
+from hyperloom.hw.flips import DEFAULT_LANES, require_lanes
 from hyperloom.hw.item_memory import ItemMemory
 from hyperloom.hw.ports import Field, Port
 from hyperloom.hw.rows import row_images
@@ -58,10 +59,14 @@ class ClassifierConfig(Config):
     faults: bool = False  # an injector for reads of the classes
     all_sites: bool = False  # and for the counters, the query and the distances
     harden: bool = False
+    lanes: int = DEFAULT_LANES  # of the injectors
+    spram: bool = False  # the encoder's table or stored weights suit the iCE40 UltraPlus's SPRAM, which starts blank
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "blank", self.blank or self.spram)
         object.__setattr__(self, "dim", self.model.dim)
         super().__post_init__()
+        require_lanes(self.lanes, MAX_WIDTH)
         if self.items is not None:
             require_range("items", self.items, len(self.model.labels), 2 * MAX_CLASSES)
         if self.max_length is not None:
@@ -108,6 +113,8 @@ class ClassifierConfig(Config):
             faults=self.faults or self.all_sites,
             all_sites=self.all_sites,
             harden=self.harden,
+            flip_lanes=self.lanes,
+            spram=self.spram,
         )
 
     @property

@@ -26,6 +26,8 @@ def options(kind, **given):
         ("projection", {"width": 16, "all_sites": True}),
         ("ngram", {"width": 16, "all_sites": True, "harden": True}),
         ("record", {"width": 16, "faults": True}),
+        ("ngram", {"width": 32, "spram": True, "faults": True, "lanes": 2}),
+        ("learned", {"width": 16, "spram": True}),
         *(pytest.param(kind, {"width": 32, "all_sites": True}, marks=pytest.mark.long) for kind in ALL_KINDS),
         *(
             pytest.param(
