@@ -9,14 +9,16 @@ from hyperloom.cli.scores import score_fields, score_lines
 from hyperloom.files import load_model, read_inputs
 from hyperloom.model import Outcome
 from hyperloom.model.learning.scoring import score
-from hyperloom.sim import RtlClassifier
+from hyperloom.sim import open_classifier, released
 
 
 def run(args: Namespace) -> bool:
     model = load_model(args.model)
     dataset, pure = model.prepare(read_inputs(args.data, model, **given(args, "label", "decimal", *LAYOUT)))
-    rtl = RtlClassifier(model, **given(args, "width", "max_length")) if args.backend == "rtl" else None
-    answers = (rtl or model).classify(dataset.data, progress)
+    options = given(args, "width", "max_length")
+    with released(None if args.backend == "model" else open_classifier(args.backend, model, **options)) as hardware:
+        answers = (hardware or model).classify(dataset.data, progress)
+    rtl = hardware if args.backend == "rtl" else None
     predictions, result = model.name_answers(answers), score(model, answers, dataset.labels, pure)
 
     if args.json:

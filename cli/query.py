@@ -9,7 +9,8 @@ from hyperloom.files import read_table
 from hyperloom.files.spellings import near_misses
 from hyperloom.model import InputError
 from hyperloom.model.records import STORES
-from hyperloom.sim import RtlBackend, open_backend
+from hyperloom.sim import RtlBackend, open_backend, released
+from hyperloom.sim.backends import serial_address
 
 
 def run(args: Namespace) -> bool:
@@ -23,8 +24,12 @@ def run(args: Namespace) -> bool:
 
     kind = STORES[args.store]
     machine = kind.machine(len(table.rows), len(table.fields), **given(args, "ber", "dim", "items", "seed"))
-    backend = open_backend(args.backend, machine, **given(args, "width", "banks"))
-    answers = kind(table.fields, table.rows, backend, progress=progress, **options).query(conditions, wanted)
+    hardware = given(args, "dim", "items", "seed", "width", "banks")
+    # A board's core is what it is: only the options that were typed have to match it.
+    is_board = serial_address(args.backend) is not None
+    hardware |= {"faults": True} if args.ber else {}
+    with released(open_backend(args.backend, None if is_board else machine, **hardware)) as backend:
+        answers = kind(table.fields, table.rows, backend, progress=progress, **options).query(conditions, wanted)
 
     for field, value in args.where:
         if others := near_misses(table.column(field), value):
@@ -33,8 +38,8 @@ def run(args: Namespace) -> bool:
                 file=sys.stderr,
             )
     if args.json:
-        cycles = {"cycles": backend.cycles} if isinstance(backend, RtlBackend) else {}
-        print_json(answers=answers, backend=args.backend, store=args.store, dim=machine.dim, **cycles)
+        cycles = {"cycles": backend.cycles} if isinstance(backend, RtlBackend) and not is_board else {}
+        print_json(answers=answers, backend=args.backend, store=args.store, dim=backend.machine.dim, **cycles)
     else:
         print("\n".join(answers or ["no match"]))
     return bool(answers)

@@ -1,7 +1,7 @@
 """A classifier on the `rtl` back end: a compiled simulation of its generated hardware."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from hyperloom.model.learning.adaptation import lessons
 from hyperloom.model.learning.encoders import Encoder
 from hyperloom.model.learning.samples import Samples
 from hyperloom.model.paging import Progress, quietly
-from hyperloom.sim.compiled import Beats, CompiledDesign, beat_vectors, beats_of, field_numbers, vector_beats
+from hyperloom.sim.compiled import Beats, CompiledDesign, Design, beat_vectors, beats_of, field_numbers, vector_beats
 from hyperloom.sim.samples import sample_beats
 
 WIDTH = 64  # wider designs take longer to compile, and simulate no more samples a second
@@ -28,13 +28,20 @@ class RtlClassifier:
     """
 
     def __init__(self, model: Classifier, **options: Any) -> None:
-        self.model, self.config = model, ClassifierConfig(model=model, blank=True, **{"width": WIDTH, **options})
-        self.cycles = 0
-        self._design, layout = CompiledDesign(self.config), self.config.layout
-        worst = Faults(ber=0.5, persistent=0.5).settings(Site)
-        self._patience = 4 * (
-            layout.cycles(layout.window) + self.config.cycles["latency, at most"] + layout.flip_cycles(worst)
-        )
+        config = ClassifierConfig(model=model, blank=True, **{"width": WIDTH, **options})
+        self._attach(config, CompiledDesign(config))
+
+    @classmethod
+    def on(cls, config: ClassifierConfig, design: Design) -> Self:
+        """Drive a design that exists already."""
+        classifier = cls.__new__(cls)
+        classifier._attach(config, design)
+        return classifier
+
+    def _attach(self, config: ClassifierConfig, design: Design) -> None:
+        model, layout = config.model, config.layout
+        self.model, self.config, self.cycles = model, config, 0
+        self._design, self._patience = design, _patience(config)
         self.write_encoder(model.encoder)
         self._exchange(
             "s_axis_write", beats_of(self._design.ports["s_axis_write"], row=np.arange(layout.items), delete=1)
@@ -76,10 +83,7 @@ class RtlClassifier:
                 f"the design has rows for {self.config.layout.items} classes: it needs items={len(labels)}"
             )
         self._run(samples, rows, progress)
-        ports = self._design.ports
-        requests = beats_of(ports["s_axis_read"], row=np.arange(len(labels)))
-        read = self._exchange("s_axis_read", requests, "m_axis_read", len(labels) * self.config.beats)
-        self.model = replace(self.model, classes=beat_vectors(self.config, ports["m_axis_read"], read), labels=labels)
+        self.model = replace(self.model, classes=read_rows(self.config, self._design, len(labels))[0], labels=labels)
         return self.model
 
     def _run(self, samples: Samples, rows: np.ndarray | None, progress: Progress) -> Answers:
@@ -92,18 +96,31 @@ class RtlClassifier:
         answers = Answers(*np.zeros((4, len(samples)), np.int64))
         answers.outcomes[:] = Outcome.TOO_SHORT  # stays for an empty text, which a stream cannot carry
         sent, step = np.flatnonzero(samples.lengths), max(16, CYCLES_A_BATCH // layout.cycles())
-        for start in progress(range(0, len(sent), step), "simulating"):
+        for start in progress(range(0, len(sent), step), "classifying"):
             batch, before = sent[start : start + step], self._design.cycles
             part = replace(samples, starts=samples.starts[batch], lengths=samples.lengths[batch])
             values, last, owners = sample_beats(self.config, part)
             lesson: dict[str, Any] = {} if rows is None else {"learn": 1, "label": rows[batch][owners]}
             results = self._exchange(
-                "s_axis", beats_of(ports["s_axis"], values=values, last=last, **lesson), "m_axis", len(batch)
+                "s_axis", beats_of(ports["s_axis"], values=values, last=last, **lesson), len(batch)
             )
             for answer, field in zip(answers, ports["m_axis"].fields, strict=True):
                 answer[batch] = field_numbers(ports["m_axis"], results, field.name)
             self.cycles += self._design.cycles - before
         return answers
 
-    def _exchange(self, port: str, beats: Beats, output: str = "m_axis", count: int = 0) -> Beats:
-        return self._design.exchange({port: beats}, lambda got: len(got[output]) >= count, self._patience)[output]
+    def _exchange(self, port: str, beats: Beats, results: int = 0) -> Beats:
+        return self._design.exchange({port: beats}, lambda got: len(got["m_axis"]) >= results, self._patience)["m_axis"]
+
+
+def read_rows(config: ClassifierConfig, design: Design, count: int) -> tuple[Vectors, np.ndarray]:
+    """The first rows of a classifier's memory, and which of them hold a class."""
+    requests = {"s_axis_read": beats_of(design.ports["s_axis_read"], row=np.arange(count))}
+    wanted, port = count * config.beats, design.ports["m_axis_read"]
+    beats = design.exchange(requests, lambda got: len(got[port.name]) >= wanted, _patience(config))[port.name]
+    return beat_vectors(config, port, beats), beats[:: config.beats, -1] >> 1 == 0
+
+
+def _patience(config: ClassifierConfig) -> int:
+    layout, worst = config.layout, Faults(ber=0.5, persistent=0.5).settings(Site)
+    return 4 * (layout.cycles(layout.window) + config.cycles["latency, at most"] + layout.flip_cycles(worst))

@@ -4,9 +4,10 @@ import ctypes
 import logging
 import platform
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from importlib.resources import files
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 
 # One row for each beat: the 32-bit words of tdata, then a word with tlast in bit 0 and tuser in bit 1.
 Beats = NDArray[np.uint32]
+Order = Iterable[tuple[str, int]]  # ports, each with a count of its next beats
 
 # Logic behind a register's enable is evaluated only when that is high, so enables are worth recovering.
 # Splitting nets by driver lets the design settle in one evaluation.
@@ -84,8 +86,30 @@ def beat_vectors(config: Config, port: Port, beats: Beats) -> Vectors:
     return Vectors.from_bytes(field_bytes(port, beats, "data").reshape(-1, size), config.dim)
 
 
-class CompiledDesign:
+class Design(Protocol):
     """One instance of a design, fresh from reset. It keeps its state from one `exchange` to the next."""
+
+    ports: dict[str, Port]
+
+    @property
+    def cycles(self) -> int: ...
+
+    def exchange(
+        self,
+        inputs: Mapping[str, Beats],
+        finished: Callable[[dict[str, Beats]], bool],
+        patience: int,
+        order: Order | None = None,
+    ) -> dict[str, Beats]:
+        """Send `inputs` and collect every output, until all are taken and `finished` accepts the outputs.
+
+        It is an error for no beat to move in `patience` cycles. `order` is one in which the design can take the
+        beats one at a time, if that is not port after port.
+        """
+
+
+class CompiledDesign:
+    """A `Design` in simulation. It is offered all its inputs at once."""
 
     def __init__(self, config: Config) -> None:
         self.ports = {port.name: port for port in config.ports}
@@ -101,12 +125,12 @@ class CompiledDesign:
         return int(self._clock.cycles)
 
     def exchange(
-        self, inputs: Mapping[str, Beats], finished: Callable[[dict[str, Beats]], bool], patience: int
+        self,
+        inputs: Mapping[str, Beats],
+        finished: Callable[[dict[str, Beats]], bool],
+        patience: int,
+        order: Order | None = None,
     ) -> dict[str, Beats]:
-        """Send `inputs` and collect every output, until all are taken and `finished` accepts the outputs.
-
-        It is an error for no beat to move in `patience` cycles.
-        """
         if self._interrupted:
             raise HyperloomError("this simulation was stopped in mid-run: start a new one")
         self._interrupted = True
@@ -140,17 +164,22 @@ def _build(config: Config) -> Path:
         "streams.h": "".join(_stream_entry(port) for port in config.ports),
         "harness.cpp": (files("hyperloom.sim") / "harness.cpp").read_text(),
     }
+    return compile_simulation(config.design, sources, YOSYS_SCRIPT)
+
+
+def compile_simulation(what: str, sources: Mapping[str, str], script: str) -> Path:
+    """A shared library of `harness.cpp`, which includes the `design.h` that this Yosys script writes."""
 
     def build(folder: Path) -> None:
         compiler = cxx_compiler()
-        log.warning("Compiling the simulation of the %s. Later runs will reuse it.", config.design)
+        log.warning("Compiling the simulation of the %s. Later runs will reuse it.", what)
         for name, text in sources.items():
             (folder / name).write_text(text)
-        run_yosys(YOSYS_SCRIPT, folder)
+        run_yosys(script, folder)
         command = [compiler, *CXX_FLAGS, "-I", str(cxxrtl_headers()), "harness.cpp", "-o", "design.so"]
         run_program(f"The C++ compiler ({compiler})", command, folder)
 
-    return cached_file("design.so", [*sources.values(), YOSYS_SCRIPT, *CXX_FLAGS, platform.platform()], build)
+    return cached_file("design.so", [*sources.values(), script, *CXX_FLAGS, platform.platform()], build)
 
 
 def _stream_entry(port: Port) -> str:

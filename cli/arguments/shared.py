@@ -29,7 +29,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "N",
         "help": "bits that an active injector handles a cycle (default 8)",
     },
-    "spram": {**SWITCH, "help": "core: keep the rows in the single-port RAM of an iCE40 UltraPlus"},
+    "spram": {**SWITCH, "help": "keep the core's rows, or a model's table or weights, in an iCE40 UltraPlus's SPRAM"},
     "top_k": {
         "type": int,
         "metavar": "K",
@@ -63,9 +63,15 @@ def add_options(parser: ArgumentParser, *names: str, **helps: str) -> None:
         parser.add_argument(as_flags([name]), **settings)
 
 
+def _backend(text: str) -> str:
+    if text not in ("model", "rtl") and not text.startswith("serial:"):
+        raise ArgumentTypeError(f"{text!r} is not model, rtl or serial:PORT")
+    return text
+
+
 def add_backend(parser: ArgumentParser, default: str) -> None:
-    meaning = "model is NumPy, and rtl a simulation of the generated hardware (default %(default)s)"
-    parser.add_argument("--backend", choices=["model", "rtl"], default=default, help=meaning)
+    meaning = "NumPy, a simulation of the generated hardware, or a board (default %(default)s)"
+    parser.add_argument("--backend", type=_backend, default=default, metavar="model|rtl|serial:PORT", help=meaning)
 
 
 def add_layout(parser: ArgumentParser, *, numbers: bool = False) -> None:
