@@ -19,7 +19,7 @@ from hyperloom.hw import ClassifierConfig, to_verilog
 from hyperloom.hw.link import Link
 from hyperloom.hw.streams import delay
 from hyperloom.hw.uart import Receiver, Transmitter
-from hyperloom.hw.verilog import SCRIPT, Pin, module_name
+from hyperloom.hw.verilog import Pin, module_name
 from hyperloom.sim.identity import Identity
 from hyperloom.tools.programs import run_yosys
 
@@ -27,6 +27,9 @@ MODULE = "hyperloom_shell"
 WAKING_BITS = 10  # reset lasts for 2^10 cycles: an iCE40's block RAM reads as 0 for its first 3 microseconds
 TICK_BITS = 7  # buttons are read 2^7 times a second
 FRONT = "front_"  # before the names of the front end's pins
+_FLATTEN = """
+read_rtlil design.il; proc -norom -noopt; flatten -noscopeinfo; pmuxtree; opt_clean -purge; write_verilog design.v
+"""
 
 
 @dataclass(frozen=True)
@@ -125,5 +128,5 @@ def flat_verilog(design: str) -> str:
     """One Verilog module from RTLIL. Its instances of other modules stay as they are."""
     with tempfile.TemporaryDirectory() as work:
         Path(work, "design.il").write_text(design)
-        run_yosys(SCRIPT, Path(work))
+        run_yosys(_FLATTEN, Path(work))
         return Path(work, "design.v").read_text().replace("(* top =  1  *)\n", "")
