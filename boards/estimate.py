@@ -11,7 +11,7 @@ from dataclasses import asdict
 from amaranth.lib import wiring
 
 from hyperloom.boards.calibration import WEIGHTS
-from hyperloom.boards.families import SPRAM, Family, Ram, Resources, family_named
+from hyperloom.boards.families import SPRAM, Family, Ram, Resources, family_for
 from hyperloom.boards.gates import Circuit, ReadPort
 from hyperloom.boards.mapping import Mapping
 from hyperloom.hw import Config
@@ -21,7 +21,7 @@ MUX_COST = 0.5  # Yosys's, for each bit that chooses between RAM cells; a flip-f
 
 def estimate(design: Config | wiring.Component, target: str) -> Resources:
     """What `synthesise` would give for a configuration, or for any component that is free of vendor cells."""
-    counts = parts(design, family_named(target))
+    counts = parts(design, family_for(design, target))
     fitted = {
         resource: round(sum(weight * counts[part] for part, weight in weights.items()))
         for resource, weights in WEIGHTS[target].items()

@@ -170,7 +170,9 @@ _FAMILIES = (
 FAMILIES = {family.name: family for family in _FAMILIES}
 
 
-def family_named(target: str) -> Family:
+def family_for(design: object, target: str) -> Family:
     if target not in FAMILIES:
         raise InputError(f"there is no FPGA target {target!r}; give one of {', '.join(FAMILIES)}")
+    if getattr(design, "spram", False) and not FAMILIES[target].capacity.sprams:
+        raise InputError(f"{target} has no SPRAM: leave out the spram option")
     return FAMILIES[target]

@@ -15,7 +15,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from hyperloom.boards.families import Family, Resources, family_named
+from hyperloom.boards.families import Family, Resources, family_for
 from hyperloom.hw import Config, to_verilog
 from hyperloom.hw.verilog import pins_of
 from hyperloom.tools.cache import cached_file
@@ -38,13 +38,13 @@ class Report:
 
 def synthesise(config: Config, target: str) -> Resources:
     """The design's size after synthesis alone."""
-    family = family_named(target)
+    family = family_for(config, target)
     return _size(_netlist(config, family), family)
 
 
 def report(config: Config, target: str, *, seeds: Sequence[int] = (1,)) -> Report:
     """The design's size, and the median of its Fmax over these placement seeds. The tools' results are cached."""
-    family = family_named(target)
+    family = family_for(config, target)
     netlist = _netlist(config, family)
     resources = _size(netlist, family)
     if lacks := resources.beyond(family.capacity):

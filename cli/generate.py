@@ -10,6 +10,7 @@ from hyperloom.cli.printing import print_json
 from hyperloom.files import load_model
 from hyperloom.hw import DESIGNS, ClassifierConfig, Config
 from hyperloom.hw.classifier.pipeline import DEFAULT_CLOCK
+from hyperloom.hw.verilog import for_asic
 from hyperloom.model import InputError
 from hyperloom.sim import generate
 
@@ -34,7 +35,7 @@ def configure(design: str, options: dict[str, Any]) -> Config:
     options = {name: value for name, value in options.items() if name in known}
     if design in DESIGNS:
         return DESIGNS[design](**options)
-    clock = _hertz(options.pop("clock", None))
+    clock = hertz(options.pop("clock", None))
     if "rate" not in options:
         return ClassifierConfig(model=load_model(design), **options)
     if "width" in options:
@@ -42,15 +43,22 @@ def configure(design: str, options: dict[str, Any]) -> Config:
     return ClassifierConfig.for_rate(load_model(design), clock=clock, **options)
 
 
-def _hertz(megahertz: float | None) -> float:
+def without_clock(design: str, options: dict[str, Any]) -> dict[str, Any]:
+    """For a command that has its own use for `--clock`, which configures only a model."""
+    return {name: value for name, value in options.items() if name != "clock" or design not in DESIGNS}
+
+
+def hertz(megahertz: float | None) -> float:
     if megahertz is not None and not 0 < megahertz <= 10_000:
         raise InputError(f"--clock is in MHz, and must be above 0 and at most 10,000, not {megahertz:g}")
     return DEFAULT_CLOCK if megahertz is None else 1e6 * megahertz
 
 
 def run(args: Namespace) -> bool:
-    config = configure(args.design, design_options(args))
-    files, clock = generate(config, args.output, name=args.name), _hertz(args.clock)
+    options, clock = design_options(args), hertz(args.clock)
+    config = configure(args.design, without_clock(args.design, options) if args.asic else options)
+    config = for_asic(config) if args.asic else config
+    files = generate(config, args.output, name=args.name, asic=args.asic, axi=args.axi, clock=clock)
     speed = (
         {"samples_per_second": config.rate(clock), "clock_mhz": clock / 1e6}
         if isinstance(config, ClassifierConfig)
@@ -62,6 +70,11 @@ def run(args: Namespace) -> bool:
         return True
     verilog, testbench, page, *_ = files
     print(f"Verilog:    {verilog}\nTestbench:  {testbench}\nPorts:      {page}")
+    stem = verilog.with_suffix("")
+    if args.axi:
+        print(f"Wrapper:    {stem}_axi.v\nC header:   {stem}_axi.h\nFuseSoC:    {stem}.core")
+    if args.asic:
+        print(f"SDC:        {stem}.sdc, for {clock / 1e6:g} MHz")
     if isinstance(config, ClassifierConfig):
         layout, inputs = config.layout, verilog.with_suffix(".inputs.json")
         is_raw = layout.scaling or layout.encoder in ("ngram", "precoded")

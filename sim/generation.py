@@ -3,26 +3,49 @@
 import inspect
 import json
 import random
+from importlib.metadata import version
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hyperloom.files.models import model_bytes
 from hyperloom.hw import ClassifierConfig, Config, to_verilog
-from hyperloom.hw.verilog import banner, module_name
+from hyperloom.hw.axi import WRAPPER_SUFFIX, wrapper_pins, wrapper_verilog
+from hyperloom.hw.axi_map import RegisterMap
+from hyperloom.hw.classifier.pipeline import DEFAULT_CLOCK
+from hyperloom.hw.constraints import require_clock, to_sdc
+from hyperloom.hw.macros import macros_in
+from hyperloom.hw.verilog import banner, for_asic, module_name, pins_of
 from hyperloom.model import Classifier
 from hyperloom.model.learning.datasets import Column
 from hyperloom.model.learning.quantiser import WHOLE, Quantiser
 from hyperloom.sim.benches import make_traffic
+from hyperloom.sim.driver import header_facts
 from hyperloom.sim.manifest import MODEL_SUFFIX, SUFFIX, Manifest
 from hyperloom.sim.traffic import Traffic
 from hyperloom.tools.writing import write_files
 
 
-def generate(config: Config, folder: str | Path, *, name: str | None = None) -> list[Path]:
-    """Write a design into `folder` and return its files, the Verilog first. All start with the module's name."""
-    top = module_name(config, name)
-    traffic = make_traffic(config, random.Random(0))
+def generate(
+    config: Config,
+    folder: str | Path,
+    *,
+    name: str | None = None,
+    asic: bool = False,
+    axi: bool = False,
+    clock: float = DEFAULT_CLOCK,
+) -> list[Path]:
+    """Write a design into `folder` and return its files, the Verilog first. All start with the module's name.
+
+    `asic` is that of `to_verilog`, and adds constraints for `clock` Hz. `axi` adds the SoC wrapper and its C header.
+    """
+    require_clock(clock)
+    config, top = for_asic(config) if asic else config, module_name(config, name)
+    traffic, bus = make_traffic(config, random.Random(0)), RegisterMap(config) if axi else None
+    vectors = {f"{top}.{kind}.hex": text for kind, text in _vectors(traffic).items()}
+    verilog = {top: to_verilog(config, name, asic=asic)}
+    if axi:
+        verilog[top + WRAPPER_SUFFIX] = wrapper_verilog(config, name, asic=asic)
     templates = Environment(
         loader=PackageLoader("hyperloom.sim"),
         undefined=StrictUndefined,
@@ -30,16 +53,35 @@ def generate(config: Config, folder: str | Path, *, name: str | None = None) -> 
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    facts = {"config": config, "top": top, "traffic": traffic, "banner": banner(config, name)}
-    files: dict[str, str | bytes] = {
-        f"{top}.v": to_verilog(config, name),
-        f"{top}_tb.v": templates.get_template("testbench.v.jinja").render(facts),
-        f"{top}.md": templates.get_template("ports.md.jinja").render(facts, about=inspect.getdoc(config)),
-        f"{top}{SUFFIX}": Manifest(config, top).to_json(),
+    comment = banner(config, name, asic=asic, axi=axi)
+    templates.globals |= {"config": config, "top": top, "traffic": traffic, "banner": comment, "asic": asic, "bus": bus}
+
+    def render(template: str, **facts: object) -> str:
+        return templates.get_template(f"{template}.jinja").render(facts)
+
+    macros = {
+        macro.module(module): (macro, count)
+        for module, text in verilog.items()
+        for macro, count in macros_in(text, module).items()
     }
+    files: dict[str, str | bytes] = {
+        f"{top}.v": verilog[top],
+        f"{top}_tb.v": render("testbench.v"),
+        f"{top}.md": render("ports.md", about=inspect.getdoc(config), macros=macros, clock=clock),
+        f"{top}{SUFFIX}": Manifest(config, top, asic).to_json(),
+        f"{top}.core": render(
+            "fusesoc.core", version=version("hyperloom"), outermost=[*verilog][-1], vector_files=vectors
+        ),
+    }
+    if bus:
+        files[f"{top}{WRAPPER_SUFFIX}.v"] = verilog[top + WRAPPER_SUFFIX]
+        files[f"{top}{WRAPPER_SUFFIX}.h"] = render("driver.h", **header_facts(bus))
+    if asic:
+        pins = wrapper_pins(bus) if bus else pins_of(config)
+        files[f"{top}.sdc"] = comment.replace("// ", "# ") + f"\n# For {[*verilog][-1]}.\n" + to_sdc(pins, clock)
     if isinstance(config, ClassifierConfig):
         files |= {f"{top}.inputs.json": _inputs(config.model), top + MODEL_SUFFIX: model_bytes(config.model)}
-    return write_files(Path(folder), files | {f"{top}.{kind}.hex": text for kind, text in _vectors(traffic).items()})
+    return write_files(Path(folder), files | vectors)
 
 
 def _inputs(model: Classifier) -> str:

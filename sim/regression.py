@@ -42,8 +42,8 @@ class Stalls:
 class Stream:
     """One port's pins, and how far through its beats it is."""
 
-    def __init__(self, dut: Any, port: Port, traffic: Traffic, stalls: Stalls) -> None:
-        self.port, self.stalls, self._traffic = port, stalls, traffic
+    def __init__(self, dut: Any, port: Port, traffic: Traffic, stalls: Stalls, is_asic: bool) -> None:
+        self.port, self.stalls, self._traffic, self._is_asic = port, stalls, traffic, is_asic
         self.beats = traffic.beats[port.name]
         self.valid, self.ready = dut[f"{port.name}_tvalid"], dut[f"{port.name}_tready"]
         self._payload = [(dut[pin], bits) for pin, bits in port.payload_pins.items()]
@@ -70,7 +70,8 @@ class Stream:
             offered, taken = self._active, _read(self.ready)
         else:
             offered, taken = bool(_read(self.valid)), self._active
-            beat = sum(_read(pin) << bits.start for pin, bits in self._payload)
+            if offered or not self._is_asic:  # an ASIC's data registers are undefined until their first beat
+                beat = sum(_read(pin) << bits.start for pin, bits in self._payload)
             if offered:
                 self._compare(beat)
             elif self._waiting:
@@ -104,8 +105,8 @@ def _read(pin: Any) -> int:
 
 
 class Bench:
-    def __init__(self, dut: Any, rng: random.Random) -> None:
-        self._dut, self._rng = dut, rng
+    def __init__(self, dut: Any, rng: random.Random, is_asic: bool) -> None:
+        self._dut, self._rng, self._is_asic = dut, rng, is_asic
         self._half_period = Timer(5, "ns")
         self.cycle = 0
         self.beats = 0
@@ -113,7 +114,7 @@ class Bench:
     async def run(self, traffic: Traffic, *, stalling: bool, stop_after: int | None = None) -> None:
         """Reset, then play the traffic to its end, or until `stop_after` input beats have been taken."""
         rng = self._rng if stalling else None
-        streams = [Stream(self._dut, port, traffic, Stalls(rng)) for port in traffic.ports.values()]
+        streams = [Stream(self._dut, port, traffic, Stalls(rng), self._is_asic) for port in traffic.ports.values()]
         for stream in streams:
             (stream.valid if stream.port.is_input else stream.ready).value = 0
         self._dut.rst.value = 1
@@ -151,9 +152,9 @@ class Bench:
 @cocotb.test()
 async def matches_the_model(dut: Any) -> None:
     """Full rate against the cycle budget; then a run that reset cuts short; then random stalls."""
-    config = read_manifest(Path(os.environ["HYPERLOOM_MANIFEST"])).config
+    config, _, is_asic = read_manifest(Path(os.environ["HYPERLOOM_MANIFEST"]))
     rng = random.Random(int(os.environ["HYPERLOOM_SEED"]))
-    bench, failure = Bench(dut, rng), None
+    bench, failure = Bench(dut, rng, is_asic), None
     phase = "at full rate"
     try:
         await bench.run(make_traffic(config, rng), stalling=False)

@@ -32,16 +32,19 @@ class Verdict:
     waveform: Path | None = None
 
 
-def verify(design: Config | str | Path, *, seeds: Iterable[int] = (0,), waves: str | Path = "build") -> list[Verdict]:
+def verify(
+    design: Config | str | Path, *, seeds: Iterable[int] = (0,), waves: str | Path = "build", asic: bool = False
+) -> list[Verdict]:
     """Run the cocotb regression once for each seed, then the Verilog testbench.
 
     `design` is a configuration, or a generated folder whose files are checked as they are. A design's first
-    failure ends its runs, and leaves a waveform in the folder `waves`.
+    failure ends its runs, and leaves a waveform in the folder `waves`. `asic` checks a configuration's
+    Verilog for ASICs, in which everything starts undefined.
     """
     find_program("iverilog", INSTALL_ICARUS)
     if isinstance(design, Config):
         with tempfile.TemporaryDirectory() as folder:
-            generate(design, folder)
+            generate(design, folder, asic=asic)
             return verify(folder, seeds=seeds, waves=waves)
 
     manifests = sorted(Path(design).absolute().glob(f"*{SUFFIX}"))

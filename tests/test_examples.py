@@ -15,6 +15,7 @@ EXPECTED = {
     "analogy": ["The dollar of Mexico is peso", "The Washington of Mexico is Mexico City"],
     "sequence": ["the quick brown fox jumps over the lazy dog"],
     "digits": ["The first ten are 2 8 2 2 5 7 9 5 4 8", "More than 90% are right: True"],
+    "own_design": ["42 is in [3, 1, 42, 7, 9]: True", "42 is in [3, 1, 41, 7, 9]: False"],
     "resonator": ["green star west"],
 }
 
@@ -28,7 +29,16 @@ def test_an_example_prints_its_answer(example, backend, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/python.md", "docs/records.md", "docs/blocks.md", "docs/classifiers.md"]
+    "page",
+    [
+        "README.md",
+        "docs/python.md",
+        "docs/records.md",
+        "docs/blocks.md",
+        "docs/classifiers.md",
+        "docs/soc.md",
+        "docs/reports.md",
+    ],
 )
 def test_the_python_in_a_page_prints_what_its_comments_say(page, tmp_path, monkeypatch, capsys):
     code = "".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S))

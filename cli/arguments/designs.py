@@ -10,6 +10,8 @@ def _generate(parser: ArgumentParser) -> None:
     parser.add_argument("design", metavar="DESIGN", help=DESIGNS)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder to write to")
     parser.add_argument("--name", help="the module's name (default hyperloom_<design>)")
+    parser.add_argument("--axi", action="store_true", help="add an AXI4-Lite wrapper and its C header, for an SoC")
+    parser.add_argument("--asic", action="store_true", help="no initial values, RAMs as modules, and SDC for --clock")
     add_design_options(parser)
 
 
@@ -21,6 +23,7 @@ def _verify(parser: ArgumentParser) -> None:
         metavar="DESIGN|DIR",
         help=f"{DESIGNS}, or a generated folder (default: every design)",
     )
+    add("--asic", action="store_true", help="check the Verilog for ASICs, in which everything starts undefined")
     add("--runs", type=int, default=1, metavar="N", help="runs, each with the next seed (default 1)")
     add(
         "--bench-seed",
