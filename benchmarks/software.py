@@ -1,27 +1,15 @@
 """Speed of the simulators and of the commands. Usage: software.py"""
 
-import os
 import random
-import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from measuring import HYPERLOOM, command, timed
 
 from hyperloom.hw import CoreConfig
 from hyperloom.model import bundle, item
 from hyperloom.sim import RtlBackend, generate, verify
-
-HYPERLOOM = str(Path(sys.executable).with_name("hyperloom"))
-
-
-def timed(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def simulators(folder: Path) -> None:
@@ -48,17 +36,11 @@ def write_table(path: Path, rows: int) -> None:
     path.write_text("\n".join(lines))
 
 
-def command(line: str, folder: Path) -> None:
+def warm(line: str, folder: Path) -> None:
     """Run twice, so that the timed run has warm caches."""
     for _ in range(2):
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            [HYPERLOOM, *line.split()], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(f"hyperloom {line} failed")
-    print(f"| `{line}` | {time.perf_counter() - start:.1f} | {usage.ru_maxrss / 1024:,.0f} |", flush=True)
+        seconds, megabytes = command([HYPERLOOM, *line.split()], folder)
+    print(f"| `{line}` | {seconds:.1f} | {megabytes:,.0f} |", flush=True)
 
 
 if __name__ == "__main__":
@@ -75,4 +57,4 @@ if __name__ == "__main__":
             "query 100000.csv --where Group=g0 --get Field7 --ber 0.2",
             "query 1000.csv --where Group=g0 --get Group --ber 0.2 --backend rtl",
         ):
-            command(line, Path(work))
+            warm(line, Path(work))

@@ -97,6 +97,21 @@ def read_parts_like(
     return parts["train"], parts.get("test")
 
 
+def read_training_part(path: str | Path, model: Classifier, **reading: Any) -> Dataset | None:
+    """The training part of data in two parts, or None if they are in one."""
+    if _is_table(Path(path)):
+        return None
+    training, test = read_parts_like(path, model, **reading) if _has_part(Path(path), "train") else (None, None)
+    return training if training and test and training.labels is not None else None
+
+
+def _has_part(path: Path, name: str) -> bool:
+    if path.is_dir():
+        return (path / name).is_dir()
+    with open_arrays(path) as arrays:
+        return f"x_{name}" in map(str.lower, arrays)
+
+
 def _is_table(path: Path) -> bool:
     if path.suffix.lower() in _OTHER_DATA:
         raise InputError(f"{path}: {path.suffix} files are not read; save a CSV table, or np.savez(path, X=..., y=...)")

@@ -6,7 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, overload
+from typing import Any, Self, overload
 
 import numpy as np
 
@@ -50,6 +50,15 @@ class Backend(ABC):
     @abstractmethod
     def execute(self, job: Job) -> Response:
         """Run raw instructions, then a SYNC. Errors come back as replies; the SYNC's reply does not."""
+
+    def close(self) -> None:  # noqa: B027
+        """Let go of any device. A `with` block does it as it ends."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
 
     @property
     def free_rows(self) -> range:

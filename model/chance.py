@@ -30,9 +30,10 @@ def recall_probability(dim: int, cosine: float, candidates: int) -> float:
     """How often the right one of `candidates` vectors is the nearest, when the others are unrelated."""
     unrelated = distance_probabilities(dim, 0)
     at_least = np.cumsum(unrelated[::-1])[::-1].clip(max=1)
-    farther = (at_least - unrelated).clip(min=0)
-    # Equal distances go to the lowest index, and the right vector is as likely to be at any index.
-    wins = sum(farther**before * at_least ** (candidates - 1 - before) for before in range(candidates))
+    # Equal distances go to the lowest index, and the right vector is as likely to be at any index. The sum
+    # over those indices is a geometric series in the share of the remaining distances that tie.
+    tie = (unrelated / at_least.clip(min=1e-300)).clip(1e-300, 1 - 1e-16)
+    wins = at_least ** (candidates - 1) * -np.expm1(candidates * np.log1p(-tie)) / tie
     return float(distance_probabilities(dim, cosine) @ wins / candidates)
 
 

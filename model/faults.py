@@ -22,7 +22,14 @@ COPIES = 3  # of a hardened number
 NUMBER_BITS = 32  # between the copies of a distance, in the numbering of its bits
 INDEX_BITS = (MAX_DIM - 1).bit_length()
 
-_remembered: ContextVar[dict[tuple, Halves] | None] = ContextVar("remembered draws", default=None)
+MAX_REMEMBERED = 1 << 25  # draws, of four bytes each
+
+
+class _Memo(dict[tuple, Halves]):
+    size = 0
+
+
+_remembered: ContextVar[_Memo | None] = ContextVar("remembered draws", default=None)
 
 
 class Site(IntEnum):
@@ -198,8 +205,8 @@ def row_numbers(shape: tuple[int, ...]) -> np.ndarray:
 
 @contextmanager
 def remembering_draws() -> Iterator[None]:
-    """Keep every draw until the block ends, for flipping the same bits at several rates."""
-    token = _remembered.set({})
+    """Keep draws until the block ends, for flipping the same bits at several rates."""
+    token = _remembered.set(_Memo())
     try:
         yield
     finally:
@@ -219,8 +226,8 @@ def flip_mask(
             draws = None if memo is None else memo.get(key)
             if draws is None:
                 draws = _draws(seed, int(domain), flat_operations[part], flat_labels[part], dim, shared_bits)
-            if memo is not None:
-                memo[key] = draws
+                if memo is not None and memo.size < MAX_REMEMBERED:
+                    memo[key], memo.size = draws, memo.size + draws.size
             packed = np.packbits(draws < threshold, axis=-1, bitorder="little")
             mask.words.view(np.uint8)[part, : packed.shape[-1]] = packed
     return mask.reshape(*labels.shape)

@@ -43,6 +43,14 @@ def record(cells: Mapping[str, str], *, dim: int = DEFAULT_DIM, seed: int = 0) -
     return bundle(field_items(cells, dim=dim, seed=seed) ^ value_items(cells.values(), dim=dim, seed=seed))
 
 
+def require_table(fields: Sequence[str], rows: Cells) -> None:
+    if not len(rows) or not len(fields) or len(set(fields)) != len(fields):
+        raise InputError("a store needs at least one row, and fields with distinct names")
+    for number, row in enumerate(rows, 1):
+        if len(row) != len(fields):
+            raise InputError(f"row {number} has {len(row)} cells for {len(fields)} fields")
+
+
 def _separation(rows: int) -> float:
     """How many standard deviations of chance the signal must span to stay within RISK."""
     # At worst, every row's value must beat every other row's.
@@ -65,11 +73,7 @@ class RecordStore(ABC):
         ber: float = 0.0,
         progress: Progress = quietly,
     ) -> None:
-        if not len(rows) or not len(fields) or len(set(fields)) != len(fields):
-            raise InputError("a store needs at least one row, and fields with distinct names")
-        for number, row in enumerate(rows, 1):
-            if len(row) != len(fields):
-                raise InputError(f"row {number} has {len(row)} cells for {len(fields)} fields")
+        require_table(fields, rows)
         self.fields, self._count = tuple(fields), len(rows)
         self.backend = backend or ModelBackend(self.machine(len(rows), len(fields), ber=ber))
         self._dim, self._seed = self.backend.machine.dim, self.backend.machine.seed

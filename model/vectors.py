@@ -103,6 +103,10 @@ class Vectors:
     def reshape(self, *shape: int) -> Vectors:
         return Vectors(self.words.reshape(*shape, self.words.shape[-1]), self.dim)
 
+    def shortened(self, dim: int) -> Vectors:
+        """The first `dim` bits."""
+        return Vectors.from_bytes(self.to_bytes(), dim)
+
     def count_ones(self) -> Integers:
         return np.bitwise_count(self.words).sum(axis=-1, dtype=np.int64)
 

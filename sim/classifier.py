@@ -57,7 +57,10 @@ class RtlClassifier:
 
     def write_encoder(self, encoder: Encoder) -> None:
         """Load an encoder of the shape that the design was built for."""
-        self.model, layout = replace(self.model, encoder=encoder), self.config.layout
+        if encoder is not self.model.encoder:
+            self.model = replace(self.model, encoder=encoder)
+            self.config = replace(self.config, model=self.model)
+        layout = self.config.layout
         if words := list(load_beats(layout, encoder_images(layout, self.model))):
             fields = {name: [word[name] for word in words] for name in words[0]}
             self._exchange("s_axis_load", beats_of(self._design.ports["s_axis_load"], **fields))

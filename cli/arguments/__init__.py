@@ -8,6 +8,7 @@ GROUPS = (
     "records",
     "classifiers",
     "designs",
+    "sweep",
 )
 
 

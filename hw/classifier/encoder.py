@@ -60,7 +60,7 @@ class Encoder(wiring.Component):
         done = delay_flag(m, nearly_done, "done")
         copies = layout.memory.copies
         grown = [accumulate(m, count, layout.sum_bits, valid, done, is_copy=copies > 1) for count in counts * copies]
-        sums, voting = self._final_sums(m, [delay(m, each, "sum", enable=done) for each in grown], done)
+        sums, voting = self._final_sums(m, grown, done)
 
         def of_slice(value: Value, name: str) -> Value:
             return delay(m, delay(m, value, name, cycles=latency), name, enable=done)
@@ -87,16 +87,19 @@ class Encoder(wiring.Component):
         layout, config = self._layout, self._layout.memory
         waiting, gate = Signal(), Const(1)
         if layout.all_sites:
+            # Held as bit planes, they reach the injector in whole words, which compile many times faster.
             bits, starts = range(layout.sum_bits), range(0, len(sums), layout.slice)
             planes = [Cat(each[bit] for each in sums[start:][: layout.slice]) for start in starts for bit in bits]
-            stepping = Signal()
+            planes, stepping = [delay(m, plane, "plane", enable=done) for plane in planes], Signal()
             place = Place(Site.COUNTERS, Const(0), *count_beats(m, config, stepping))
             planes, gate, _ = inject(m, self.settings, Site.COUNTERS, place, planes, waiting, Const(1), config.lanes)
             m.d.comb += stepping.eq(waiting & gate)
-            by_copy = [planes[copy * len(bits) :][: len(bits)] for copy in range(config.copies)]
-            sums = [Cat(plane[lane] for plane in copy) for copy in by_copy for lane in range(layout.slice)]
+            planes = [wire(m, voted(planes[bit :: len(bits)]), "voted") for bit in bits]
+            sums = [Cat(plane[lane] for plane in planes) for lane in range(layout.slice)]
+        else:
+            sums = [delay(m, voted(sums[lane :: layout.slice]), "sum", enable=done) for lane in range(layout.slice)]
         m.d.sync += waiting.eq(done | (waiting & ~gate))
-        return [voted(sums[lane :: layout.slice]) for lane in range(layout.slice)], wire(m, waiting & gate, "voting")
+        return sums, wire(m, waiting & gate, "voting")
 
     def _sequence(self, m: Module) -> None:
         """Step through time within each group of features, and through the groups within each slice."""

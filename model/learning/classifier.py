@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from hyperloom.model.learning.quantiser import report_missing
 from hyperloom.model.learning.samples import MAX_TERMS, Samples, holds_text
 from hyperloom.model.paging import Progress, quietly
 from hyperloom.model.ranking import NO_MATCH, Matches
-from hyperloom.model.vectors import Integers, Vectors
+from hyperloom.model.vectors import MIN_DIM, Integers, Vectors
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +85,7 @@ class Classifier:
         if isinstance(data, Samples):
             samples = data
         else:
-            samples = self.encoder.samples(data)
+            samples = self.encoder.samples(data if name == "ngram" else self.schema.select(data))
             report_missing(samples.rows, self.schema.columns)
         if name != "ngram" and (samples.lengths != self.encoder.window).any():
             raise InputError(f"the model takes windows of {self.encoder.window:,} rows, not {samples.lengths[0]:,}")
@@ -94,7 +94,8 @@ class Classifier:
     def prepare(self, dataset: Dataset) -> tuple[Dataset, np.ndarray]:
         """The data set as samples, and which of them have one true label."""
         if self.encoder.name == "signal" and not isinstance(dataset.data, Samples) and np.ndim(dataset.data) == 2:
-            cut, pure = dataset.windows(self.encoder.window, self.encoder.hop)
+            log_rows = replace(dataset, data=self.schema.select(dataset.data))
+            cut, pure = log_rows.windows(self.encoder.window, self.encoder.hop)
             report_missing(cut.data.rows, self.schema.columns)
             return cut, pure
         samples = self.samples(dataset.data)
@@ -129,6 +130,12 @@ class Classifier:
         known = {str(label): row for row, label in enumerate(self.labels.tolist())}
         distinct, places = np.unique(labels, return_inverse=True)
         return np.array([known.get(str(label), NO_MATCH) for label in distinct.tolist()], np.int64)[places]
+
+    def shortened(self, dim: int) -> Classifier:
+        """The model of only the first `dim` bits. One that is trained at that size is usually better."""
+        require_range("the dim to cut this model to", dim, MIN_DIM, self.dim)
+        radius = self.radius and self.radius * dim // self.dim
+        return replace(self, encoder=self.encoder.shortened(dim), classes=self.classes.shortened(dim), radius=radius)
 
     def __str__(self) -> str:
         encoder, details = self.encoder, [f"D = {self.dim:,}"]

@@ -31,6 +31,20 @@ class Schema:
     label: str | None = None
     group: str | None = None
 
+    def select(self, data: Any) -> Any:
+        """A data frame's columns by name, in training's order. Anything else goes by position, as it is."""
+        names = {str(name): name for name in getattr(data, "columns", ())}
+        if not self.columns or not any(isinstance(name, str) for name in names.values()):
+            return data
+        if missing := [column.name for column in self.columns if column.name not in names]:
+            raise InputError(f"the data frame lacks the model's column {missing[0]!r}")
+        columns = []
+        for column in self.columns:
+            values = data[names[column.name]]
+            places = {category: place for place, category in enumerate(column.categories or ())}
+            columns.append([places.get(str(value), np.nan) for value in values] if places else np.asarray(values))
+        return np.column_stack(columns)
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:

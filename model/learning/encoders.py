@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -51,6 +51,9 @@ class Weights:
     def holding(cls, vectors: Vectors) -> Weights:
         return cls(len(vectors), vectors.dim, vectors)
 
+    def shortened(self, dim: int) -> Weights:
+        return replace(self, dim=dim, stored=None if self.stored is None else self.stored.shortened(dim))
+
     @functools.cached_property
     def vectors(self) -> Vectors:
         if self.stored is not None:
@@ -90,6 +93,9 @@ class Projection:
     @property
     def largest_sum(self) -> int:
         return self.quantiser.features * self.quantiser.top
+
+    def shortened(self, dim: int) -> Projection:
+        return Projection(self.quantiser, self.weights.shortened(dim), self.thresholds[:dim])
 
     def samples(self, data: Any) -> Samples:
         return Samples.from_rows(data)
@@ -168,6 +174,9 @@ class Binding:
     def dim(self) -> int:
         return self.table.dim
 
+    def shortened(self, dim: int) -> Binding:
+        return replace(self, table=self.table.shortened(dim), keys=self.keys and self.keys.shortened(dim))
+
     def samples(self, data: Any) -> Samples:
         if self.name != "signal":
             return Samples.from_texts(data) if self.name == "ngram" else Samples.from_rows(data)
@@ -229,6 +238,9 @@ class Precoded:
     dim: int
     name = "precoded"
     n = window = hop = 1
+
+    def shortened(self, dim: int) -> Precoded:
+        return Precoded(dim)
 
     def samples(self, data: Any) -> Samples:
         vectors = as_vectors(data)

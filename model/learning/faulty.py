@@ -11,7 +11,7 @@ from hyperloom.model.learning.encoders import Binding, Encoder, Precoded, Projec
 from hyperloom.model.learning.quantiser import WHOLE, Quantiser
 from hyperloom.model.learning.samples import Samples
 from hyperloom.model.ranking import rank
-from hyperloom.model.vectors import MIN_DIM, Integers, Vectors
+from hyperloom.model.vectors import MIN_DIM, Vectors
 
 
 def sites_of(encoder: Encoder) -> frozenset[Site]:
@@ -64,29 +64,43 @@ def with_flipped_input(settings: Settings, encoder: Encoder, samples: Samples, f
     return replace(samples, rows=packed.view(rows.dtype)[..., 0])
 
 
-def vote_under(
-    settings: Settings,
-    encoder: Projection | Binding,
-    counters: Vectors,
-    samples: Samples,
-    operations: Integers,
-    copies: int,
-) -> Vectors:
-    return encoder.vote(settings.flip_counters(counters, operations, copies), samples)
+class FaultyClassifier:
+    """The twin of a design with injectors, whose counters have `counter_bits` in each of `copies`.
 
+    It has `RtlClassifier`'s methods. `inject` restarts the count of operations at `first`, so that a long run can
+    be taken in parts. The latest samples' `encoded` vectors, or their counters, are kept for the next settings.
+    """
 
-def encode_under(
-    settings: Settings, encoder: Encoder, samples: Samples, operations: Integers, counter_bits: int, copies: int
-) -> Vectors:
-    """The samples' vectors when bits flip in the counters."""
-    if isinstance(encoder, Precoded) or not settings.strikes(Site.COUNTERS):
-        return encoder.encode(samples)
-    return vote_under(settings, encoder, encoder.counters(samples, counter_bits), samples, operations, copies)
+    def __init__(self, model: Classifier, counter_bits: int, copies: int, first: int = 0) -> None:
+        self.model, self._counter_bits, self._copies, self._first = model, counter_bits, copies, first
+        self.encoded: dict[tuple[Encoder, Samples], Vectors] = {}
+        self._counters: dict[tuple[Encoder, Samples], Vectors] = {}
+        self.inject(Settings())
 
+    def inject(self, settings: Settings) -> None:
+        self._settings, self._operation = settings, self._first
 
-def search_under(settings: Settings, model: Classifier, queries: Vectors, operations: Integers, copies: int) -> Answers:
-    """The answers when bits flip in the queries, the classes or the distances. A distance past D matches nothing."""
-    candidates = faulty_candidates(
-        settings, queries, model.classes, np.arange(len(model.classes)), operations, copies=copies
-    )
-    return answers_from(rank(candidates, 2, model.dim), model.dim, model.radius)
+    def write_encoder(self, encoder: Encoder) -> None:
+        self.model = replace(self.model, encoder=encoder)
+
+    def write_classes(self, classes: Vectors) -> None:
+        self.model = replace(self.model, classes=classes)
+
+    def encode(self, samples: Samples) -> Vectors:
+        encoder, operations = self.model.encoder, self._operation + np.arange(len(samples))
+        self._operation += len(samples)
+        key = encoder, samples
+        if isinstance(encoder, Precoded) or not self._settings.strikes(Site.COUNTERS):
+            if key not in self.encoded:
+                self.encoded = {key: encoder.encode(samples)}
+            return self.encoded[key]
+        if key not in self._counters:
+            self._counters = {key: encoder.counters(samples, self._counter_bits)}
+        return encoder.vote(self._settings.flip_counters(self._counters[key], operations, self._copies), samples)
+
+    def classify(self, samples: Samples) -> Answers:
+        """Every sample must be long enough to encode. A distance that flips to more than D matches nothing."""
+        model, operations = self.model, self._operation + np.arange(len(samples))
+        rows, queries = np.arange(len(model.classes)), self.encode(samples)
+        candidates = faulty_candidates(self._settings, queries, model.classes, rows, operations, copies=self._copies)
+        return answers_from(rank(candidates, 2, model.dim), model.dim, model.radius)

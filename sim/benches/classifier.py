@@ -12,7 +12,7 @@ from hyperloom.model.faulty_search import faulty_candidates
 from hyperloom.model.learning.adaptation import TOP, Learner
 from hyperloom.model.learning.classifier import answers_from
 from hyperloom.model.learning.encoders import Precoded
-from hyperloom.model.learning.faulty import encode_under
+from hyperloom.model.learning.faulty import FaultyClassifier
 from hyperloom.model.learning.quantiser import WHOLE, Quantiser
 from hyperloom.model.learning.samples import Samples
 from hyperloom.model.learning.splitting import draws
@@ -60,11 +60,13 @@ class _Bench:
         self.learner = Learner(self.layout.items, config.dim)
         self.learner.memory.write(np.arange(len(config.model.classes)), config.model.classes)
         self._finished: Gate | None = None
-        self._settings, self._encoded, self._searched = Settings(), 0, 0
+        self._settings, self._searched = Settings(), 0
+        self._twin = FaultyClassifier(config.model, self.layout.sum_bits, self.layout.memory.copies)
 
     def set_faults(self, ber: float) -> None:
         self._settings = some_settings(self.rng, ber, some_sites(self.rng, self.layout.memory))
-        self._encoded = self._searched = 0
+        self._searched = 0
+        self._twin.inject(self._settings)
         self._begin("s_axis_faults")
         self.traffic.beat("s_axis_faults", **self._settings._asdict())
         self._finish("s_axis_faults", TURN_CYCLES)
@@ -109,11 +111,8 @@ class _Bench:
         self._send(samples, labels)
 
         cycles = self.config.cycles["latency, at most"] + layout.window * layout.row_beats * (not layout.is_text)
-        operations, self._encoded = self._encoded + np.arange(count), self._encoded + count
         sent = replace(samples, lengths=np.where(samples.lengths > layout.window, 1, samples.lengths))
-        vectors = encode_under(
-            self._settings, self.config.model.encoder, sent, operations, layout.sum_bits, layout.memory.copies
-        )
+        vectors = self._twin.encode(sent)
         for encoded, length, label in zip(vectors, samples.lengths.tolist(), labels, strict=True):
             answer = [0, 0, 0, Outcome.LEARNED]
             if not layout.n <= length <= layout.window:

@@ -1,5 +1,7 @@
 import numpy as np
+import pandas as pd
 import pytest
+from small_models import data_for, model_of
 
 from hyperloom.model import Dataset, HDCClassifier, InputError, evaluate, train
 from hyperloom.model.learning.datasets import Column
@@ -60,3 +62,11 @@ def test_texts_that_are_all_too_short_are_named_as_the_cause():
 def test_an_unknown_category_is_the_commonest_unless_training_had_unknown_ones(seen, codes):
     quantiser = Quantiser.fit(np.array(seen, float)[:, None], (Column("x", ("a", "b")),), 4, one_hot=True)
     assert quantiser.codes(np.array([[np.nan]])).tolist() == [codes]
+
+
+def test_a_data_frame_is_matched_by_column_name_and_category():
+    model, rows = model_of("learned"), data_for("learned").data
+    frame = pd.DataFrame(rows, columns=list("abcd")).assign(b=np.array(list("xyz"))[rows[:, 1].astype(int)], extra=1)
+    assert model.predict(frame[frame.columns[::-1]]) == model.predict(rows)
+    with pytest.raises(InputError, match="lacks the model's column 'c'"):
+        model.predict(frame.drop(columns="c"))
