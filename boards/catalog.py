@@ -16,7 +16,7 @@ from amaranth_boards.icebreaker import ICEBreakerPlatform
 from amaranth_boards.tang_nano_9k import TangNano9kPlatform
 from amaranth_boards.ulx3s import ULX3S_25F_Platform, ULX3S_85F_Platform
 
-from hyperloom.boards.families import FAMILIES, Resources
+from hyperloom.boards.families import Resources
 from hyperloom.model import InputError
 
 BUFFER = 2048
@@ -44,7 +44,7 @@ def _series7(luts: int, brams: int, multipliers: int) -> Device:
 
 
 _GOWIN_CLOCKS = (54, 40.5, 27)
-# The first pattern that matches a platform's part.
+# The first pattern that matches a platform's part. Multipliers are listed only where they are used.
 DEVICES = {
     "iCE40UP5K": _ice40(5280, 30, 4, (24,)),
     "iCE40[HL][XP][48]K": _ice40(7680, 32, 0, (48, 36, 24)),
@@ -54,8 +54,8 @@ DEVICES = {
     "LFE5*-45F": _ecp5(43_848, 108, 72),
     "LFE5*-85F": _ecp5(83_640, 208, 156),
     "GW1N*-?V1[A-Z]*": Device("gowin", Resources(luts=1152, ffs=864, brams=4), _GOWIN_CLOCKS),
-    "GW1N*-?V9*": Device("gowin", FAMILIES["gowin"].capacity, _GOWIN_CLOCKS),
-    "GW2A*-?V18*": Device("gowin", Resources(luts=20_736, ffs=15_552, brams=46, multipliers=48), _GOWIN_CLOCKS),
+    "GW1N*-?V9*": Device("gowin", Resources(luts=8640, ffs=6480, brams=26), _GOWIN_CLOCKS),
+    "GW2A*-?V18*": Device("gowin", Resources(luts=20_736, ffs=15_552, brams=46), _GOWIN_CLOCKS),
     "xc7a15t*": _series7(10_400, 50, 45),
     "xc7s25*": _series7(14_600, 90, 80),
     "xc7a35t*": _series7(20_800, 100, 90),

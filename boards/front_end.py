@@ -26,6 +26,7 @@ STANDARD = {
     "m_axis_tready": True,
     "m_axis_tlast": False,
 }
+BOARDS_OWN = ("locked", "reset", "rx", "tx", "status", "learn", "select", "shown")
 _SCRIPT = f"""
 hierarchy -auto-top; proc; flatten -noscopeinfo; hierarchy -auto-top; rename -top {MODULE}; opt_clean
 attrmap -remove src; attrmap -modattr -remove src -remove top; write_verilog flat.v; write_json flat.json
@@ -85,6 +86,8 @@ class FrontEnd:
         if both := [name for name, port in found.items() if port["direction"] == "inout"]:
             raise InputError(f"a front end's ports must be inputs or outputs, and {both[0]} is both")
         ports = [Pin(checked_name(name), len(of["bits"]), of["direction"] == "input") for name, of in found.items()]
+        if taken := [port.name for port in ports if port.name in BOARDS_OWN]:
+            raise InputError(f"the name {taken[0]} is taken by a pin of the board's own: rename that port")
         directions = {"rst": True, "m_axis_tlast": False} | {port.name: port.is_input for port in ports}
         for name, is_input in STANDARD.items():
             if directions.get(name) != is_input:

@@ -242,10 +242,12 @@ class Order:
             except InputError:
                 return False
 
-        narrower = (width for width in reversed(WIDTHS) if width < failed.width and "width" in self.options)
-        if width := next((width for width in narrower if fits(options=options | {"width": width})), None):
-            yield f"width {width}"
-            return
+        if "width" in options:
+            others = {name: value for name, value in options.items() if name != "width"}
+            narrower = replace(self, options=others, widest=failed.width // 2)._sized({})
+            if widths := [plan.config.width for plan, size in narrower if self._load(size) <= 1]:
+                yield f"width {widths[-1]}"
+                return
         at_width["width"] = min(failed.width, 16)
         also = f" at width {at_width['width']}" * (options.get("width", 0) > at_width["width"])
         dims = [1 << bits for bits in reversed(range(MIN_DIM.bit_length() - 1, (failed.dim - 1).bit_length()))]

@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """A board's top: its pads and its PLL, round the shell."""
 
 import re

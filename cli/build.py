@@ -64,8 +64,11 @@ def run(args: Namespace) -> bool:
     print(f"Design:     {plan.config.design} on the {board.name}, {plan}")
     if is_model:
         print(f"Speed:      {plan.speed:,.0f} samples a second on the chip")
+    if plan.front_end:
+        shown = (f"{number} for {label!r}" for number, label in enumerate(arguments["design"].labels.tolist(), 1))
+        print(f"Class:      {', '.join(shown)}, and 0 for none")
     if not (built.bitstream and board.device):
-        print(f"Project:    {folder}, not built here: run build_top.sh there, with {board.platform().toolchain}")
+        print(f"Project:    {folder}, not built here: run `sh build_top.sh` there, with {board.platform().toolchain}")
         return True
     has = asdict(board.device.capacity)
     print("Uses:      ", ", ".join(f"{n:,} of {has[name]:,} {RESOURCE_NAMES[name]}" for name, n in used.items() if n))

@@ -20,12 +20,12 @@ FORMAT = 1  # of the frames too
 
 @dataclass(frozen=True)
 class Identity:
-    """`buffer` is the least RAM that the link has. `encoder` marks a classifier's model, unless any will do."""
+    """`buffer` is the least RAM that the link has. `model` marks a classifier's model, unless any will do."""
 
     config: Config
     buffer: int
     standalone: bool = False
-    encoder: str | None = None
+    model: str | None = None
 
     @classmethod
     def of(cls, config: Config, buffer: int, standalone: bool = False) -> Self:
@@ -34,7 +34,7 @@ class Identity:
         if not isinstance(config, ClassifierConfig):
             raise InputError(f"a board takes the core or a trained model, not the {config.design} block alone")
         takes_any = config.blank and not config.spram
-        return cls(config, buffer, standalone, None if takes_any else encoder_mark(config.model))
+        return cls(config, buffer, standalone, None if takes_any else model_mark(config.model, standalone))
 
     @cached_property
     def link(self) -> LinkLayout:
@@ -48,7 +48,7 @@ class Identity:
         options = config.options
         if isinstance(config, ClassifierConfig):
             options["items"] = config.layout.items
-            model = [ModelShape.of(config.layout), self.standalone, self.encoder]
+            model = [ModelShape.of(config.layout), self.standalone, self.model]
         described = [FORMAT, hardware_mark(config), self.buffer, list(options.values()), *model]
         return json.dumps(described, separators=(",", ":")).encode()
 
@@ -85,9 +85,11 @@ def hardware_mark(config: Config) -> str:
     return _mark(repr((sizes, ports)).encode())
 
 
-def encoder_mark(model: Classifier) -> str:
-    """The same for a model and for whatever is adapted from it."""
-    return _mark(model_bytes(replace(model, classes=Vectors.zeros((1,), dim=model.dim), labels=np.zeros(1))))
+def model_mark(model: Classifier, standalone: bool) -> str:
+    """A host loads the classes itself, so with one, whatever is adapted from a model has that model's mark."""
+    if not standalone:
+        model = replace(model, classes=Vectors.zeros((1,), dim=model.dim), labels=np.zeros(1))
+    return _mark(model_bytes(model))
 
 
 def _mark(content: bytes) -> str:

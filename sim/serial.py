@@ -13,7 +13,7 @@ from hyperloom.hw.link import Request
 from hyperloom.model import Classifier, InputError, Machine
 from hyperloom.sim.classifier import RtlClassifier, read_rows
 from hyperloom.sim.frames import Line
-from hyperloom.sim.identity import Identity, encoder_mark, hardware_mark
+from hyperloom.sim.identity import Identity, hardware_mark, model_mark
 from hyperloom.sim.link import SerialDesign
 from hyperloom.sim.rtl import RtlBackend
 
@@ -65,7 +65,8 @@ class Connection(AbstractContextManager):
             config = replace(held, model=model)
         except InputError:
             raise other from None
-        if hardware_mark(config) != hardware_mark(held) or self.identity.encoder not in (None, encoder_mark(model)):
+        is_its_own = self.identity.model in (None, model_mark(model, self.identity.standalone))
+        if hardware_mark(config) != hardware_mark(held) or not is_its_own:
             raise other
         return config
 
@@ -96,20 +97,20 @@ class SerialClassifier(Connection, RtlClassifier):
     def __init__(self, address: str, model: Classifier, **options: Any) -> None:
         Connection.__init__(self, address)
         with self._checking():
-            config = self._config_for(model)
             if self.identity.standalone:
                 raise InputError("a stand-alone design takes samples only from its front end")
+            config = self._config_for(model)
             self._require(*_split(options))
             self._attach(config, self.design)
 
 
 def read_classes(address: str, model: Classifier) -> Classifier:
-    """`model` with the classes that the board holds now. A class that it has added is named after its row."""
+    """A stand-alone board's `model`, with its classes as they are now. An added one is named after its row."""
     with Connection(address) as board:
         with board._checking():
             config = board._config_for(model)
-            if config.blank:
-                raise InputError("a blank design holds no classes of its own")
+            if not board.identity.standalone:
+                raise InputError("it is not stand-alone, so it holds only what its last host wrote")
         classes, is_live = read_rows(config, board.design, config.layout.items)
     labels = model.labels.tolist()
     for row in range(len(labels), len(classes)):

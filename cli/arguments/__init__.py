@@ -9,6 +9,7 @@ GROUPS = (
     "classifiers",
     "designs",
     "sweep",
+    "boards",
 )
 
 
