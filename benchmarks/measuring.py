@@ -12,16 +12,16 @@ import psutil
 HYPERLOOM = str(Path(sys.executable).with_name("hyperloom"))
 
 
-def timed(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
+def timed(work: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:
+    start = clock()
     work()
-    return time.perf_counter() - start
+    return clock() - start
 
 
-def best(work: Callable[[], object], seconds: float = 1.0) -> float:
-    """The least time of at least three runs, after one to warm up."""
-    first = timed(work)
-    return min(timed(work) for _ in range(max(3, min(1000, int(seconds / first)))))
+def best(work: Callable[[], object], seconds: float = 0.3) -> float:
+    """The least processor time of at least three runs."""
+    first = timed(work, time.process_time)
+    return min(first, *(timed(work, time.process_time) for _ in range(max(2, min(200, int(seconds / first))))))
 
 
 def command(words: list[str], folder: Path) -> tuple[float, float]:

@@ -107,38 +107,43 @@ def _spread(flags: np.ndarray) -> Words:
 
 def _count_planes(words: Words, magnitudes: Integers, depth: int) -> list[Words]:
     """The weighted count of ones at every position, least significant plane first."""
-    planes: list[Words] = []
-    carries: list[Words] = []
+    planes, column = [], words[:0]
     for bit in range(depth):
         chosen = (magnitudes >> bit) & 1
         if chosen.all():
-            carries.append(words)
+            column = np.concatenate([column, words])
         elif chosen.any():
             used = chosen.reshape(len(chosen), -1).any(axis=1)
-            carries.append(words[used] & _spread(chosen[used]))
-        column = carries[0] if len(carries) == 1 else np.concatenate([words[:0], *carries])
-        plane, carries = _compress(column)
+            column = np.concatenate([column, words[used] & _spread(chosen[used])])
+        plane, column = _compress(column)
         planes.append(plane)
     return planes
 
 
-def _compress(column: Words) -> tuple[Words, list[Words]]:
-    """Add up words of equal weight with full adders: their sum bit, and carries of twice the weight."""
-    carries = []
-    while len(column) > 2:
-        third = len(column) // 3
-        a, b, c = (column[part * third : (part + 1) * third] for part in range(3))
-        rest = np.empty_like(column[2 * third :])
-        differ = np.bitwise_xor(a, b, out=rest[:third])
-        carry = a & b
-        carry |= differ & c
-        differ ^= c
-        rest[third:] = column[3 * third :]
-        carries.append(carry)
-        column = rest
-    if len(column) == 2:
-        carries.append(column[:1] & column[1:])
-    return np.asarray(np.bitwise_xor.reduce(column, axis=0), np.uint64), carries
+def count_in_place(words: Words, dim: int) -> Vectors:
+    """`count_ones` without weights, for words that it may overwrite."""
+    planes = np.empty((len(words).bit_length(), *words.shape[1:]), np.uint64)
+    for bit in range(len(planes)):
+        planes[bit], words = _compress(words)
+    return Vectors(planes, dim)
+
+
+def _compress(column: Words) -> tuple[Words, Words]:
+    """Add up words of equal weight with full adders, in place: their sum bit, and carries of twice the weight."""
+    rest, carried = column, 0
+    while len(rest) > 2:
+        third = len(rest) // 3
+        a, b, c = rest[:third], rest[third : 2 * third], rest[2 * third : 3 * third]
+        a ^= b
+        b ^= c
+        c ^= a
+        b |= a  # the three differ, and then the carry is the opposite of their sum
+        np.bitwise_xor(b, c, out=column[carried : carried + third])
+        rest, carried = rest[2 * third :], carried + third
+    plane = np.asarray(np.bitwise_xor.reduce(rest, axis=0), np.uint64)
+    if len(rest) == 2:
+        np.bitwise_and(rest[0], rest[1], out=column[carried])
+    return plane, column[: carried + len(rest) // 2]
 
 
 def _neighbours(words: Words, dim: int) -> Words:

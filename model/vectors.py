@@ -49,6 +49,12 @@ class Vectors:
         if self.dim % 64 and (self.words[..., -1] >> np.uint64(self.dim % 64)).any():
             raise InputError(f"the bits past the first {self.dim:,} must be zero")
 
+    def _with(self, words: Words) -> Vectors:
+        """For words that are sound by construction. Checking their padding would touch every row."""
+        vectors = object.__new__(Vectors)
+        vars(vectors).update(words=words, dim=self.dim)
+        return vectors
+
     @classmethod
     def truncated(cls, words: Words, dim: int) -> Self:
         """Adopt `words`, clearing the bits past `dim` in place."""
@@ -76,7 +82,7 @@ class Vectors:
         bits = np.atleast_1d(bits)
         if bits.dtype != np.bool_ and not ((bits == 0) | (bits == 1)).all():
             raise InputError("bits must be booleans, or 0 and 1; use from_bipolar for +1 and -1")
-        return cls.from_bytes(np.packbits(bits.astype(bool), axis=-1, bitorder="little"), bits.shape[-1])
+        return cls.from_bytes(np.packbits(bits.astype(bool, copy=False), axis=-1, bitorder="little"), bits.shape[-1])
 
     @classmethod
     def from_bipolar(cls, values: ArrayLike) -> Self:
@@ -101,7 +107,7 @@ class Vectors:
         return self.words.shape[:-1]
 
     def reshape(self, *shape: int) -> Vectors:
-        return Vectors(self.words.reshape(*shape, self.words.shape[-1]), self.dim)
+        return self._with(self.words.reshape(*shape, self.words.shape[-1]))
 
     def shortened(self, dim: int) -> Vectors:
         """The first `dim` bits."""
@@ -115,18 +121,24 @@ class Vectors:
         shift = operator.index(shift) % self.dim
         if shift == 0:
             return self
-        rolled = np.zeros(self.words.shape, np.uint64)
-        _merge_shifted(rolled, self.words, shift)
-        _merge_shifted(rolled, self.words, shift - self.dim)
+        # Shifting the whole batch as one long number is quickest. That leaves only the words that wrap round.
+        is_up = 2 * shift <= self.dim
+        rolled = _shifted(self.words.ravel(), shift if is_up else shift - self.dim).reshape(self.words.shape)
+        first, stop = (0, word_count(shift)) if is_up else (shift // 64, None)
+        rolled[..., first:stop] = 0
+        for each in (shift, shift - self.dim):
+            _merge_shifted(rolled[..., first:stop], self.words, each - 64 * first)
         return Vectors.truncated(rolled, self.dim)
 
     def __xor__(self, other: Vectors) -> Vectors:
         if not isinstance(other, Vectors):
             return NotImplemented
-        return Vectors(self.words ^ other.words, common_dim((self, other)))
+        common_dim((self, other))
+        return self._with(self.words ^ other.words)
 
     def __and__(self, other: Vectors) -> Vectors:
-        return Vectors(self.words & other.words, common_dim((self, other)))
+        common_dim((self, other))
+        return self._with(self.words & other.words)
 
     def __invert__(self) -> Vectors:
         return Vectors.truncated(~self.words, self.dim)
@@ -144,7 +156,7 @@ class Vectors:
 
     def __getitem__(self, index: Any) -> Vectors:
         batch_index = index if isinstance(index, tuple) else (index,)
-        return Vectors(self.words[(*batch_index, slice(None))], self.dim)
+        return self._with(self.words[(*batch_index, slice(None))])
 
     def __repr__(self) -> str:
         return f"Vectors(shape={self.shape}, dim={self.dim})"
@@ -169,11 +181,22 @@ def stack(vectors: Iterable[Vectors]) -> Vectors:
     return Vectors(np.stack(np.broadcast_arrays(*(part.words for part in parts))), dim)
 
 
-def _merge_shifted(target: Words, source: Words, shift: int) -> None:
-    """OR `source`, moved up by `shift` bits (down if negative), into `target`."""
+def _shifted(words: Words, shift: int) -> Words:
+    """One long number, moved up by `shift` bits, or down if that is negative. What comes in is undefined."""
     whole, bits = divmod(shift, 64)
-    count = source.shape[-1]
+    moved = np.empty_like(words)
+    start, stop = max(whole, 0), len(words) + min(whole, 0)
+    np.left_shift(words[start - whole : stop - whole], np.uint64(bits), out=moved[start:stop])
+    if bits:
+        start, stop = max(whole + 1, 0), len(words) + min(whole + 1, 0)
+        moved[start:stop] |= words[start - whole - 1 : stop - whole - 1] >> np.uint64(64 - bits)
+    return moved
+
+
+def _merge_shifted(target: Words, source: Words, shift: int) -> None:
+    """OR each of `source`, moved up by `shift` bits (down if negative), into `target`."""
+    whole, bits = divmod(shift, 64)
     for offset, move, amount in ((whole, np.left_shift, bits), (whole + 1, np.right_shift, 64 - bits)):
-        start, stop = max(offset, 0), min(count + offset, count)
+        start, stop = max(offset, 0), min(source.shape[-1] + offset, target.shape[-1])
         if amount < 64 and start < stop:
             target[..., start:stop] |= move(source[..., start - offset : stop - offset], np.uint64(amount))

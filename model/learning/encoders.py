@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
+import numkong
 import numpy as np
 
 from hyperloom.model.errors import InputError, require_range
 from hyperloom.model.items import indexed
 from hyperloom.model.learning.quantiser import Alphabet, Quantiser
 from hyperloom.model.learning.samples import MAX_TERMS, Samples
-from hyperloom.model.majority import Ties, compare, count_ones, vote
-from hyperloom.model.operations import bundle
+from hyperloom.model.majority import Ties, compare, count_in_place, vote
 from hyperloom.model.paging import Progress, quietly
+from hyperloom.model.similarity import distances
 from hyperloom.model.vectors import MAX_DIM, MIN_DIM, Integers, Vectors, Words, common_dim, word_count
 
 TILE = 8
@@ -23,7 +24,8 @@ MAX_CLASSIFIER_DIM = MAX_DIM // TILE
 MAX_WEIGHT_BITS = 1 << 27
 MAX_N = 8
 DEFAULT_MAX_LENGTH = 2048  # of a text in hardware
-WORDS_AT_ONCE = 400_000  # large enough to hide NumPy's overhead, small enough for the processor's cache
+# Large enough to hide NumPy's overhead, and small enough for the processor's cache.
+WORDS_AT_ONCE, NUMBERS_AT_ONCE = 400_000, 500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,14 @@ class Weights:
         items = indexed(np.arange(-(-self.count // self.tile)), dim=8 * size * self.tile, seed=self.seed)
         by_feature = items.to_bytes().reshape(-1, size, self.tile).swapaxes(1, 2).reshape(-1, size)
         return Vectors.from_bytes(by_feature[: self.count], self.dim)
+
+    @functools.cached_property
+    def by_dimension(self) -> np.ndarray:
+        """A row of bits for each dimension, a byte each."""
+        return np.ascontiguousarray(self.vectors.to_bools().T).view(np.uint8)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}  # the rest is quicker to remake
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +113,7 @@ class Projection:
     def encode(self, samples: Samples, progress: Progress = quietly) -> Vectors:
         encoded = Vectors.zeros((len(samples),), dim=self.dim)
         for batch, sums in self._sums(samples, progress):
-            encoded.words[batch] = Vectors.from_bools(sums < self.thresholds.astype(np.float32)).words
+            encoded.words[batch] = Vectors.from_bools(sums < self.thresholds.astype(np.int32)).words
         return encoded
 
     def counter_bits(self, max_length: int) -> int:
@@ -114,7 +124,7 @@ class Projection:
         """The sums, in bit planes along a first axis. `vote` finishes the encoding."""
         planes = Vectors.zeros((bits, len(samples)), dim=self.dim)
         for batch, sums in self._sums(samples, quietly):
-            planes.words[:, batch] = _planes(sums.astype(np.int32), bits)
+            planes.words[:, batch] = _planes(sums, bits)
         return planes
 
     def vote(self, counters: Vectors, samples: Samples) -> Vectors:
@@ -122,12 +132,15 @@ class Projection:
         return Vectors.truncated(~(above | equal), self.dim)
 
     def _sums(self, samples: Samples, progress: Progress) -> Iterator[tuple[slice, np.ndarray]]:
-        codes, signs = self.quantiser.codes(samples.rows), self.weights.vectors.to_bipolar().astype(np.float32)
-        inverted, step = inverted_sums(signs, self.quantiser.top).astype(np.float32), max(64, (1 << 20) // self.dim)
+        codes, is_negative = self.quantiser.codes(samples.rows), self.weights.by_dimension
+        packed, step = numkong.dots_pack(is_negative, dtype="uint8"), max(16, NUMBERS_AT_ONCE // self.dim)
+        inverted = self.quantiser.top * is_negative.sum(axis=1, dtype=np.int32)
         for start in progress(range(0, len(samples), step), "encoding"):
-            # Sums stay below 2^24, so single precision is exact in any order.
-            sums = codes[samples.starts[start : start + step]].astype(np.float32) @ signs
-            yield slice(start, start + step), np.add(sums, inverted, out=sums)
+            batch = codes[samples.starts[start : start + step]]
+            sums = np.asarray(numkong.dots_packed(batch, packed)).view(np.int32) * -2
+            sums += inverted
+            sums += batch.sum(axis=1, dtype=np.int32, keepdims=True)
+            yield slice(start, start + step), sums
 
 
 def _planes(numbers: np.ndarray, bits: int) -> Words:
@@ -185,8 +198,8 @@ class Binding:
     def encode(self, samples: Samples, progress: Progress = quietly) -> Vectors:
         """A text that is too short for one n-gram is left as zeros."""
         encoded = Vectors.zeros((len(samples),), dim=self.dim)
-        for batch, terms in self._terms(samples, progress):
-            encoded.words[batch] = bundle(terms, ties=self.ties).words
+        for batch, counts in self._counts(samples, progress):
+            encoded.words[batch] = self._vote(counts, samples.lengths[batch]).words
         return encoded
 
     def counter_bits(self, max_length: int) -> int:
@@ -195,40 +208,82 @@ class Binding:
     def counters(self, samples: Samples, bits: int) -> Vectors:
         """The counts of ones, in bit planes along a first axis. `vote` finishes the encoding."""
         planes = Vectors.zeros((bits, len(samples)), dim=self.dim)
-        for batch, terms in self._terms(samples, quietly):
-            planes.words[:, batch] = count_ones(terms, np.ones(len(terms), np.int64), bits)[0].words
+        for batch, counts in self._counts(samples, quietly):
+            planes.words[: len(counts), batch] = counts.words
         return planes
 
     def vote(self, counters: Vectors, samples: Samples) -> Vectors:
-        return vote(counters, self._term_counts(samples.lengths)[:, None], Ties.parse(self.ties))[0]
+        return self._vote(counters, samples.lengths)
+
+    def _vote(self, counters: Vectors, lengths: Integers) -> Vectors:
+        return vote(counters, self._term_counts(lengths)[:, None], Ties.parse(self.ties))[0]
 
     def _term_counts(self, lengths: Integers) -> Integers:
         return self.quantiser.features * (lengths - self.n + 1)
 
-    def _terms(self, samples: Samples, progress: Progress) -> Iterator[tuple[Integers, Vectors]]:
-        """Batches of samples, and what each bundles, along a first axis."""
-        codes, words = self.quantiser.codes(samples.rows), word_count(self.dim)
+    def _counts(self, samples: Samples, progress: Progress) -> Iterator[tuple[Integers, Vectors]]:
+        """Batches of samples, and the counts of ones among their terms, in bit planes."""
+        codes = self.quantiser.codes(samples.rows)
+        if self.name == "record" and self.keys and self.keys.count >= 64 and len(samples) >= 16:
+            columns, kinds = np.unique(np.packbits(self.table.to_bools().T, axis=1), axis=0, return_inverse=True)
+            if len(columns) <= word_count(self.dim):
+                by_code = np.unpackbits(columns, axis=1, count=len(self.table)).view(bool)
+                return _counts_as_distances(codes[samples.starts], by_code, kinds, self.keys, progress)
+        return self._counts_of_terms(codes, samples, progress)
+
+    def _counts_of_terms(
+        self, codes: np.ndarray, samples: Samples, progress: Progress
+    ) -> Iterator[tuple[Integers, Vectors]]:
+        words, size = word_count(self.dim), len(self.table)
         aged = [self.table.permute(age).words for age in reversed(range(self.n))]
-        for batch in progress(_batches_of_one_length(samples, self.n, codes.shape[1] * words), "encoding"):
-            length = samples.lengths[batch[0]]
-            runs = codes[samples.starts[batch] + np.arange(length)[:, None]].swapaxes(1, 2)  # row, column, sample
-            terms = aged[-1].take(runs[self.n - 1 :], axis=0)
+        if is_paired := self.n > 1 and size**2 * words <= WORDS_AT_ONCE:  # then one look-up serves two symbols
+            aged[-2:] = [(aged[-2][:, None] ^ aged[-1]).reshape(-1, words)]
+        for batch in progress(_batches_of_like_length(samples, self.n, codes.shape[1] * words), "encoding"):
+            lengths = samples.lengths[batch]
+            steps = np.arange(lengths[-1])[:, None]
+            runs = codes[samples.starts[batch] + np.minimum(steps, lengths - 1)].swapaxes(1, 2).astype(np.intp)
+            newest = runs[self.n - 1 :]  # by row, column and sample
+            terms = aged[-1].take(size * runs[self.n - 2 : -1] + newest if is_paired else newest, axis=0)
             for place, table in enumerate(aged[:-1]):
                 terms ^= table.take(runs[place : place + len(terms)], axis=0)
             if self.keys:
                 terms ^= self.keys.vectors.words[:, None]
-            yield batch, Vectors(terms.reshape(-1, len(batch), words), self.dim)
+            terms.swapaxes(1, 2)[steps[self.n - 1 :] >= lengths] = 0
+            yield batch, count_in_place(terms.reshape(-1, len(batch), words), self.dim)
 
 
-def _batches_of_one_length(samples: Samples, shortest: int, words_a_row: int) -> list[Integers]:
+def _counts_as_distances(
+    codes: np.ndarray, by_code: np.ndarray, kinds: Integers, keys: Weights, progress: Progress
+) -> Iterator[tuple[Integers, Vectors]]:
+    """A record's count in one dimension is the distance between its keys' bits there and its codes' bits there.
+
+    Level vectors have only a few `kinds` of dimension, each with its row of `by_code`, so a sample needs only that
+    many vectors to be compared with all the keys' bits at once.
+    """
+    columns, step = Vectors.from_bools(keys.by_dimension.view(bool)), max(64, 4 * NUMBERS_AT_ONCE // keys.dim)
+    groups = [columns[kinds == kind] for kind in range(len(by_code))]
+    places = np.argsort(np.argsort(kinds, kind="stable"))
+    for start in progress(range(0, len(codes), step), "encoding"):
+        batch = np.arange(start, min(start + step, len(codes)))
+        part = codes[batch].astype(np.intp)
+        apart = [
+            distances(Vectors.from_bools(bits.take(part)), group) for bits, group in zip(by_code, groups, strict=True)
+        ]
+        counts = np.concatenate(apart, axis=1, dtype=np.uint16, casting="unsafe").take(places, axis=1)
+        yield batch, Vectors(_planes(counts, keys.count.bit_length()), keys.dim)
+
+
+def _batches_of_like_length(samples: Samples, shortest: int, words_a_row: int) -> list[Integers]:
+    """In order of length. A batch's longest sample is at most twice its shortest."""
     order = np.argsort(samples.lengths, kind="stable")
-    lengths, firsts = np.unique(samples.lengths[order], return_index=True)
-    return [
-        alike[start : start + step]
-        for length, alike in zip(lengths.tolist(), np.split(order, firsts[1:]), strict=False)
-        if length >= shortest and (step := max(1, WORDS_AT_ONCE // (length * words_a_row)))
-        for start in range(0, len(alike), step)
-    ]
+    lengths, batches = samples.lengths[order], []
+    start = int(np.searchsorted(lengths, shortest))
+    while start < len(order):
+        step = max(1, WORDS_AT_ONCE // (int(lengths[start]) * words_a_row))
+        stop = min(start + step, int(np.searchsorted(lengths, 2 * lengths[start], "right")))
+        batches.append(order[start:stop])
+        start = stop
+    return batches
 
 
 @dataclass(frozen=True)

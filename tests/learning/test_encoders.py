@@ -141,3 +141,15 @@ def test_one_pass_gives_the_same_classes_for_good(kind, options, digest):
     )
     assert hashlib.sha256(first.classes.words.tobytes()).hexdigest()[:12] == digest
     assert model_bytes(first) == model_bytes(second)
+
+
+@pytest.mark.parametrize("ties", ["parity", "one"])
+def test_a_wide_record_encodes_alike_in_a_batch_and_alone(ties):
+    rows, labels = blobs(40, 70)
+    model = train(Dataset(rows, labels), holdout=0, encoder="record", dim=333, bits=2, ties=ties, one_pass=True).model
+    keys, levels = model.encoder.keys.vectors.to_bipolar(), model.encoder.table.to_bipolar()
+    expected = [
+        reference.bundle(keys * levels[codes], ties=ties).tolist() for codes in model.encoder.quantiser.codes(rows)
+    ]
+    assert model.encode(rows).to_bipolar().tolist() == expected
+    assert model.encode(rows[:1]).to_bipolar().tolist() == expected[:1]
