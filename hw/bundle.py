@@ -2,16 +2,19 @@
 
 from dataclasses import dataclass
 
-from amaranth import Module, Mux, Signal
-from amaranth.lib import wiring
+from amaranth import Const, Module, Mux, Signal, Value
+from amaranth.lib import stream, wiring
 
+from hyperloom.hw.compressor import count_planes
 from hyperloom.hw.config import Config
-from hyperloom.hw.counters import COUNTERS_LATENCY, Counters
+from hyperloom.hw.counters import Counters, counters_latency
 from hyperloom.hw.ports import Field, Port
-from hyperloom.hw.streams import fired
-from hyperloom.model.errors import InputError, require_range
+from hyperloom.hw.streams import carry_on, delay, delay_or_fill, fired, skid, stream_of, wire
+from hyperloom.model.errors import InputError, require_power_of_two, require_range
 from hyperloom.model.isa import MAX_COUNTER_BITS, Machine
 from hyperloom.model.majority import Ties
+
+MAX_VECTORS = 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +22,7 @@ class BundleConfig(Config):
     """Gives the exact majority of a run of vectors. The result leaves while the final input arrives.
 
     A vector ends on `s_axis_tlast`. A bundle ends after `inputs` vectors or, without that option, on `tuser`.
+    With `vectors`, that many inputs arrive side by side, and only a bundle's final group of them may be short.
     """
 
     design = "bundle"
@@ -27,6 +31,7 @@ class BundleConfig(Config):
     counter_bits: int | None = None  # by default enough for `inputs`, or else 8
     ties: str = "parity"
     ternary: bool = False
+    vectors: int = 1
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -37,6 +42,7 @@ class BundleConfig(Config):
             require_range("counter_bits", self.counter_bits, 2, MAX_COUNTER_BITS)
         if self.inputs and self.inputs > self.max_inputs:
             raise InputError(f"{self.bits}-bit counters hold {self.max_inputs:,} inputs, not {self.inputs:,}")
+        require_power_of_two("vectors", self.vectors, 1, min(MAX_VECTORS, self.max_inputs + 1))
 
     @property
     def bits(self) -> int:
@@ -47,18 +53,26 @@ class BundleConfig(Config):
         return (1 << self.bits) - 1
 
     @property
+    def input_fields(self) -> tuple[Field, ...]:
+        if self.vectors == 1:
+            return (self.data_field,)
+        return tuple(Field(f"data{n}", self.width, f"one beat of a group's vector {n}") for n in range(self.vectors))
+
+    @property
     def ports(self) -> tuple[Port, ...]:
         nonzero = (Field("nonzero", self.width, "0 where the vote was tied"),) if self.ternary else ()
+        absent = Field("absent", (self.vectors - 1).bit_length(), "with `tuser`: how many last vectors to ignore")
+        header = (absent,) if self.vectors > 1 and not self.inputs else ()
         final = "High from the first beat of a bundle's final vector, where it is read."
         overflow = f"Overflow: there were more than {self.max_inputs:,} inputs, and the rest were left out."
         return (
-            Port("s_axis", "The inputs.", (self.data_field,), None if self.inputs else final),
+            Port("s_axis", "The inputs.", (*self.input_fields, *header), None if self.inputs else final),
             Port("m_axis", "Their majority.", (self.data_field, *nonzero), None if self.inputs else overflow),
         )
 
     @property
     def cycles(self) -> dict[str, int]:
-        return {"per input": self.beats, "latency, from the final input": COUNTERS_LATENCY}
+        return {"per group of inputs": self.beats, "latency, from the final input": 1 + counters_latency(self.bits)}
 
     def component(self) -> wiring.Component:
         return Bundle(self)
@@ -73,38 +87,68 @@ class Bundle(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        config, source, sink = self.config, self.s_axis, self.m_axis
-        m.submodules.counters = counters = Counters(config, config.bits, weight_bits=1)
-        added, first, full = Signal(config.bits), Signal(init=1), Signal()
+        config, sink = self.config, self.m_axis
+        m.submodules.counters = counters = Counters(config, config.bits)
+        m.d.comb += self.s_axis.ready.eq(counters.i.ready)
+        (carry, *others), group = self._take_group(m)
 
-        if config.inputs:
-            final = added == config.inputs - 1
+        # The counters fall by half of the number of inputs: by 1 for every second vector, or by half of a group.
+        if others:
+            *low, top = count_planes(m, others)
+            addend = low + [~top] * (config.bits - len(low))
         else:
-            begun, was_final = Signal(), Signal()
-            final = Mux(begun, was_final, source.p.user)
-            with m.If(fired(source)):
-                m.d.sync += [begun.eq(~source.p.last), was_final.eq(final)]
-            m.d.comb += sink.p.user.eq(counters.o.p.tag)
-        with m.If(fired(source) & source.p.last):
-            m.d.sync += [first.eq(final), added.eq(Mux(final, 0, added + 1))]
-            if not config.inputs:
-                m.d.sync += full.eq(~final & (full | (added == config.max_inputs - 1)))
-
+            addend = [Mux(group.p.added[0], ~Const(0, config.width), 0)] * config.bits
+        overflow = wire(m, group.p.full | (group.p.at_brim & (group.p.absent == 0)), "overflow")
+        vote = skid(m, counters.o)
         m.d.comb += [
-            counters.i.valid.eq(source.valid),
-            counters.i.p.data.eq(source.p.data),
-            counters.i.p.weight.eq(~full),
-            counters.i.p.first.eq(first),
-            counters.i.p.final.eq(final),
+            counters.i.valid.eq(group.valid),
+            *(plane.eq(value) for plane, value in zip(counters.i.p.addend, addend, strict=True)),
+            counters.i.p.carry.eq(carry),
+            *(counters.i.p[name].eq(group.p[name]) for name in ("first", "final", "last")),
+            counters.i.p.n.eq(Mux(overflow, config.max_inputs, (group.p.added + 1) * config.vectors - group.p.absent)),
             counters.i.p.ties.eq(Ties.parse(config.ties)),
-            counters.i.p.tag.eq(full),
-            counters.i.p.last.eq(source.p.last),
-            source.ready.eq(counters.i.ready),
-            sink.valid.eq(counters.o.valid),
-            sink.p.data.eq(counters.o.p.sign),
-            sink.p.last.eq(counters.o.p.last),
-            counters.o.ready.eq(sink.ready),
+            counters.i.p.tag.eq(overflow),
+            sink.valid.eq(vote.valid),
+            sink.p.data.eq(vote.p.sign),
+            sink.p.last.eq(vote.p.last),
+            vote.ready.eq(sink.ready),
         ]
         if config.ternary:
-            m.d.comb += sink.p.nonzero.eq(counters.o.p.nonzero)
+            m.d.comb += sink.p.nonzero.eq(vote.p.nonzero)
+        if not config.inputs:
+            m.d.comb += sink.p.user.eq(vote.p.tag)
         return m
+
+    def _take_group(self, m: Module) -> tuple[list[Value], stream.Interface]:
+        """Registers for the inputs. Those that are absent or too many become ones and zeros in turn, which cancel."""
+        config, source, count = self.config, self.s_axis, self.config.vectors
+        groups = -(-config.inputs // count) if config.inputs else (config.max_inputs + 1) // count
+        # The counters are one vector short of holding `groups` groups, unless `inputs` is given.
+        added, first, at_end, full = Signal(range(max(groups, 2))), Signal(init=1), Signal(init=groups == 1), Signal()
+        if config.inputs:
+            final, at_brim, absent = at_end, Const(0), Mux(at_end, -config.inputs % count, 0)
+        else:
+            begun, at_brim = Signal(), at_end
+            with m.If(fired(source)):
+                m.d.sync += begun.eq(~source.p.last)
+
+            def of_first_beat(value: Value, name: str) -> Value:
+                return Mux(begun, delay(m, value, name, enable=~begun), value)
+
+            final = of_first_beat(source.p.user, "final")
+            absent = of_first_beat(Mux(source.p.user, source.p.absent, 0), "absent") if count > 1 else Const(0)
+        with m.If(fired(source) & source.p.last):
+            m.d.sync += [first.eq(final), full.eq(at_brim & ~final)]
+            with m.If(final):
+                m.d.sync += [added.eq(0), at_end.eq(at_end.init)]
+            with m.Elif(~at_end):
+                m.d.sync += [added.eq(added + 1), at_end.eq(added == groups - 2)]
+
+        load, words = wire(m, fired(source), "load"), []
+        for place, field in enumerate(reversed(config.input_fields)):
+            is_left_out = (absent > place) | (full if place else at_brim)
+            words.append(delay_or_fill(m, source.p[field.name], "input", is_left_out, 1 - place % 2, enable=load))
+        offered = stream_of(last=1).create()
+        m.d.comb += [offered.valid.eq(source.valid), offered.p.last.eq(source.p.last)]
+        about = {"first": first, "final": final, "added": added, "absent": absent, "at_brim": at_brim, "full": full}
+        return words, carry_on(m, offered, source.ready, **about)

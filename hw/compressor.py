@@ -1,4 +1,4 @@
-"""The pipelined compressor tree that every count of many bits goes through.
+"""Counting many bits: a compressor tree for weighted bits, and a leaner one for a word's ones.
 
 A heap is a list of columns, and column j holds bits of weight 2**j. Adders work on whole slices of a
 column, which keeps elaboration and simulation fast. With `lanes`, as many sums lie side by side: each entry of
@@ -6,13 +6,15 @@ a column is a word with a bit of every sum.
 """
 
 import functools
-from itertools import zip_longest
+from collections.abc import Sequence
 
 from amaranth import Cat, Const, Module, Mux, Value
 
 from hyperloom.hw.streams import delay, wire
 
 Heap = list[Value]
+
+CHAIN_BITS = 32  # on one carry chain: a longer one is slower, and each has a few idle cells at its ends
 
 
 def full_adders(m: Module, a: Value, b: Value, c: Value) -> tuple[Value, Value]:
@@ -21,12 +23,26 @@ def full_adders(m: Module, a: Value, b: Value, c: Value) -> tuple[Value, Value]:
     return differ ^ c, (differ & c) | (~differ & a)
 
 
+def add_planes(m: Module, a: Sequence[Value], b: Sequence[Value], carry: Value) -> tuple[list[Value], Value]:
+    """The sums of numbers that lie in bit planes, and their carries out."""
+    sums = []
+    for one, other in zip(a, b, strict=True):
+        plane, carry = (wire(m, each, "plane") for each in full_adders(m, one, other, carry))
+        sums.append(plane)
+    return sums, carry
+
+
+def count_planes(m: Module, words: Sequence[Value]) -> list[Value]:
+    """How many of 2**n - 1 words have a 1 at each position, as n bit planes."""
+    half = len(words) // 2
+    if not half:
+        return list(words)
+    sums, carry = add_planes(m, count_planes(m, words[:half]), count_planes(m, words[half:-1]), words[-1])
+    return [*sums, carry]
+
+
 def height(heap: Heap, lanes: int = 1) -> int:
     return max(len(column) for column in heap) // lanes
-
-
-def merge(*heaps: Heap) -> Heap:
-    return [Cat(*columns) for columns in zip_longest(*heaps, fillvalue=Cat())]
 
 
 def compress(m: Module, heap: Heap, lanes: int) -> Heap:
@@ -46,14 +62,12 @@ def compress(m: Module, heap: Heap, lanes: int) -> Heap:
     return result
 
 
-def compress_stage(m: Module, heap: Heap, levels: int, *, lanes: int = 1, clear: Value | None = None) -> Heap:
-    """Up to `levels` levels of adders, then a register that `clear` zeroes."""
+def compress_stage(m: Module, heap: Heap, levels: int, lanes: int) -> Heap:
+    """Up to `levels` levels of adders, then a register."""
     for level in range(levels):
         if level:
             heap = [wire(m, column, "column") for column in heap]
         heap = compress(m, heap, lanes)
-    if clear is not None:
-        heap = [Mux(clear, Const(0, len(column)), column) for column in heap]
     return [delay(m, column, "column") if len(column) else Cat() for column in heap]
 
 
@@ -61,7 +75,7 @@ def totals(m: Module, heap: Heap, levels: int, lanes: int = 1) -> tuple[list[Val
     """The sum of each lane of a heap, with a register after every `levels` levels, and their latency."""
     latency = 1
     while height(heap, lanes) > 2:
-        heap, latency = compress_stage(m, heap, levels, lanes=lanes), latency + 1
+        heap, latency = compress_stage(m, heap, levels, lanes), latency + 1
 
     def row(entry: int) -> Value:
         return Cat(column[entry] if entry < len(column) else Const(0, 1) for column in heap)
@@ -75,29 +89,59 @@ def totals_latency(heights: tuple[int, ...], levels: int) -> int:
     return totals(_unused_module(), [Const(0, count) for count in heights], levels)[1]
 
 
-def popcount(m: Module, bits: Value, levels: int, *, keep: int, last: Value) -> tuple[Value, int]:
-    """The number of ones in `bits` and its latency. On `last`, only the lowest `keep` bits count."""
-    columns = [Cat()] * (len(bits).bit_length() - 1)
-    head, padding = [bits[:keep], *columns], [bits[keep:], *columns]
-    if keep == len(bits):
-        (count,), latency = totals(m, head, levels)
-        return count, latency
-    # Padding is cleared a few levels in, where far fewer bits stand for it.
-    stages = 0
-    while sum(len(column) for column in padding) > 96:
-        head, padding = compress_stage(m, head, levels), compress_stage(m, padding, levels)
-        last, stages = delay(m, last, "last"), stages + 1
-    heap = merge(compress_stage(m, head, levels), compress_stage(m, padding, levels, clear=last))
-    (count,), latency = totals(m, heap, levels)
-    return count, stages + 1 + latency
-
-
-@functools.cache
-def popcount_latency(width: int, levels: int, keep: int) -> int:
-    return popcount(_unused_module(), Const(0, width), levels, keep=keep, last=Const(0))[1]
-
-
 def _unused_module() -> Module:
     m = Module()
     m._MustUse__silence = True  # built only to be measured
     return m
+
+
+def popcount(m: Module, bits: Value, levels: int, *, keep: int, last: Value) -> tuple[Value, Value]:
+    """A number and a bit that add up to the ones in `bits`. On `last`, only the lowest `keep` bits count.
+
+    Three bits of each four meet in a full adder. The fourth waits to be a carry into the tree of adders that
+    follows, which has a register after every `levels` levels.
+    """
+    nibbles = _nibble_sums(m, bits, keep, last)
+    numbers = [nibbles[start:][:2] for start in range(0, len(bits), 4)]
+    spares = list(range(3, len(bits), 4))
+    level = 0
+    while len(numbers) > 1:
+        level += 1
+        is_registered = level % levels == 0 or len(numbers) == 2
+        numbers = _add_pairs(m, numbers, [nibbles[place] for place in spares[::2]], is_registered)
+        spares = spares[1::2]
+        if is_registered:
+            nibbles = delay(m, nibbles, "spares")
+    return numbers[0], nibbles[spares[0]]
+
+
+def popcount_latency(width: int, levels: int) -> int:
+    return 1 + -(-(width.bit_length() - 3) // levels)
+
+
+def _nibble_sums(m: Module, bits: Value, keep: int, last: Value) -> Value:
+    """A register with, in each four bits, the sum of the lower three and then the fourth."""
+    whole = -(-keep // 4) * 4
+    a = wire(m, Cat(bits[:keep], Mux(last, 0, bits[keep:whole])[: whole - keep], bits[whole:]), "counted")
+    total, carry = full_adders(m, a, a >> 1, a >> 2)
+    lowest = Const(int("1" * (len(bits) // 4), 16), len(bits))
+    word = wire(m, ((total & lowest) | (carry & lowest) << 1 | (a & lowest << 3))[: len(bits)], "nibbles")
+    # Most padding is cleared by the register's own reset, which takes no LUT.
+    return delay(m, Cat(word[:whole], Mux(last, 0, word[whole:]))[: len(bits)], "nibbles")
+
+
+def _add_pairs(m: Module, numbers: list[Value], carries: list[Value], is_registered: bool) -> list[Value]:
+    """The sum of each two numbers and a carry. Several share a carry chain.
+
+    The place between two sums adds a carry to itself. That passes it to the sum above, and shows the top bit
+    of the sum below.
+    """
+    bits = len(numbers[0]) + 1
+    count, sums = max(CHAIN_BITS // bits, 1), []
+    count = 1 << count.bit_length() - 1
+    for start in range(0, len(carries), count):
+        pairs = range(start, min(start + count, len(carries)))
+        a, b = (Cat(Cat(carries[pair], numbers[2 * pair + side]) for pair in pairs) for side in (0, 1))
+        chain = (delay if is_registered else wire)(m, (a + b)[1:], "sums")
+        sums += [chain[place * bits :][:bits] for place in range(len(pairs))]
+    return sums

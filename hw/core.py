@@ -6,12 +6,12 @@ import numpy as np
 from amaranth import Array, Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 
-from hyperloom.hw.counters import COUNTERS_LATENCY
+from hyperloom.hw.counters import counters_latency
 from hyperloom.hw.datapath import Datapath
 from hyperloom.hw.flips import SETTINGS, flip_cycles, set_layer
 from hyperloom.hw.mixing import MIX_LATENCY
 from hyperloom.hw.ports import Field, Port
-from hyperloom.hw.rotator import MOST_EXTRA_FETCHES, ROTATOR_LATENCY
+from hyperloom.hw.rotator import MOST_EXTRA_FETCHES, rotator_latency
 from hyperloom.hw.rows import RowsConfig
 from hyperloom.hw.search import search_flip_cycles, search_latency
 from hyperloom.hw.streams import at_least, delay, drive, fired, has_room
@@ -72,7 +72,7 @@ class CoreConfig(RowsConfig, Machine):
     @property
     def pass_cycles(self) -> int:
         """The most that a LOAD, MASK, STORE, ADD or EMIT takes without stalls or flips."""
-        stages = MIX_LATENCY + ROTATOR_LATENCY + 2 + COUNTERS_LATENCY
+        stages = MIX_LATENCY + rotator_latency(self) + 1 + counters_latency(self.counter_bits)
         return ISSUE_CYCLES + self.beats + MOST_EXTRA_FETCHES + stages
 
     def search_cycles(self, rows: int, k: int) -> int:
@@ -150,7 +150,8 @@ class Core(wiring.Component):
         number = Signal(32, init=MAX_U32)  # of the latest instruction
         self._decode(m)
         negative, magnitude, too_large = self._weight(m)
-        total = delay(m, Mux(self._flag(Flag.FIRST), 0, self._bundle_weight) + magnitude, "total")
+        before = Mux(self._flag(Flag.FIRST), 0, self._bundle_weight)
+        total, half_grows = delay(m, before + magnitude, "total"), delay(m, (magnitude + before[0])[1:], "half_grows")
         errors = {
             Status.ILLEGAL: delay(m, self._illegal(m), "illegal"),
             Status.ADDRESS: delay(m, self._out_of_range(m), "out_of_range"),
@@ -158,7 +159,7 @@ class Core(wiring.Component):
             | (self._reads(Source.ROW, Source.FOUND) & ~datapath.source_is_live),
             Status.OVERFLOW: self._is(Op.ADD) & (total[-1] | too_large),
         }
-        self._plan(m, datapath.plan, failed, negative, magnitude)
+        self._plan(m, datapath.plan, failed, negative)
         if config.faults:
             self._choose_row_settings(m, datapath.row_settings, failed)
 
@@ -195,6 +196,7 @@ class Core(wiring.Component):
                 m.next = "ISSUE"
             with m.State("ISSUE"):
                 self._update_state(m, failed, total, number)
+                m.d.sync += [datapath.plan.for_one.eq(magnitude - half_grows), datapath.plan.for_zero.eq(-half_grows)]
                 with m.If(Mux(failed, self._flag(Flag.INPUT), self._is(*VECTOR_OPS))):
                     m.d.sync += datapath.start.eq(1)
                     m.next = "PASS"
@@ -295,15 +297,16 @@ class Core(wiring.Component):
     def _place(self) -> Value:
         return self._instruction.a[: (self.config.top_k - 1).bit_length()]
 
-    def _plan(self, m: Module, plan: data.View, failed: Value, negative: Value, magnitude: Value) -> None:
+    def _plan(self, m: Module, plan: data.View, failed: Value, negative: Value) -> None:
         """Decode for the datapath. A failed instruction becomes a pass that only discards the host's vector."""
         config, instruction = self.config, self._instruction
         switches = {
             "from_row": self._reads(Source.ROW, Source.FOUND),
             "from_item": self._reads(Source.ITEM),
-            "use_v": self._flag(Flag.V),
+            "use_v": self._flag(Flag.V) | self._is(Op.SEARCH),
             "use_m": self._flag(Flag.M),
-            "negate": self._is(Op.ADD) & negative,
+            "invert": (self._is(Op.ADD) & negative) ^ ~self._flag(Flag.M),  # without M, the mask is all ones
+            "voting": self._is(Op.ADD) & self._flag(Flag.FINAL),
             "to_v": self._is(Op.LOAD),
             "to_m": self._is(Op.MASK),
             "to_row": self._is(Op.STORE),
@@ -322,9 +325,8 @@ class Core(wiring.Component):
             plan.address.eq(Cat(delay(m, row, "source_row"), instruction.a[bound:])),
             plan.use_input.eq(self._flag(Flag.INPUT)),
             plan.first.eq(self._flag(Flag.FIRST)),
-            plan.final.eq(self._flag(Flag.FINAL)),
             plan.target.eq(instruction.c),
-            plan.weight.eq(magnitude),
+            plan.n.eq(self._bundle_weight),
             plan.ties.eq(instruction.k),
             plan.search.first.eq(instruction.a),
             plan.search.stop.eq(instruction.b),

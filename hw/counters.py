@@ -4,22 +4,20 @@ import functools
 import operator
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
-from amaranth.lib import wiring
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from hyperloom.hw import ram
-from hyperloom.hw.compressor import full_adders
+from hyperloom.hw.compressor import add_planes
 from hyperloom.hw.config import Config
 from hyperloom.hw.flips import SETTINGS, Place, inject
 from hyperloom.hw.streams import (
     KEEP,
+    carry_on,
     clear_padding,
     count_beats,
     delay,
-    delay_flag,
-    drive,
-    fired,
-    has_room,
+    delay_or_fill,
     stream_of,
     voted,
     wire,
@@ -27,23 +25,29 @@ from hyperloom.hw.streams import (
 from hyperloom.model.faults import Site
 from hyperloom.model.majority import Ties
 
-COUNTERS_LATENCY = 3
+PLANES_A_STAGE = 4  # through which a carry ripples in a cycle
+
+
+def counters_latency(bits: int) -> int:
+    return -(-bits // PLANES_A_STAGE) + 2
 
 
 class Counters(wiring.Component):
-    """Adds weighted vectors at one beat a cycle, and gives the vote while the `final` one passes.
+    """Adds `addend + carry` to the counters at one beat a cycle, and gives the vote while the `final` vector passes.
 
-    Every field but `data` and `last` must stay the same through a vector, and the caller keeps the total
-    weight n below `2**bits`. A counter holds `ones - (n // 2 + 1)`, so its sign is the vote and a tie is -1.
-    Counters lie in bit planes, each as wide as a beat, and are kept in `copies` that vote. With `lanes`, an
-    injector strikes their final values.
+    A counter holds `ones - (n // 2 + 1)` for a total weight n below `2**bits`, so its sign is the vote and a tie
+    is -1. It starts at -1 on `first`, and the addends make the rest so. `n` is the low bits of the weight.
+
+    Counters and addends lie in bit planes, each as wide as a beat. Counters are kept in `copies` that vote.
+    With `lanes`, an injector strikes their final values. All stages move on `i.ready`.
     """
 
-    def __init__(self, config: Config, bits: int, weight_bits: int, *, copies: int = 1, lanes: int = 0) -> None:
+    def __init__(self, config: Config, bits: int, *, copies: int = 1, lanes: int = 0) -> None:
         self._config, self._bits, self._copies, self._lanes = config, bits, copies, lanes
+        addend = data.ArrayLayout(config.width, bits)
         super().__init__(
             {
-                "i": In(stream_of(data=config.width, weight=weight_bits, first=1, final=1, ties=2, tag=1, last=1)),
+                "i": In(stream_of(addend=addend, carry=config.width, first=1, final=1, n=2, ties=2, tag=1, last=1)),
                 "settings": In(SETTINGS),
                 "o": Out(stream_of(sign=config.width, nonzero=config.width, tag=1, last=1)),
             }
@@ -51,71 +55,75 @@ class Counters(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        config, beat = self._config, self.i.p
-        room = Signal()
-        m.d.comb += self.i.ready.eq(room)
+        config, advance, gate = self._config, self.i.ready, Const(1)
+        entering = stream_of(first=1, final=1, n=2, ties=2, tag=1, last=1).create()
+        m.d.comb += entering.valid.eq(self.i.valid)
+        m.d.comb += [entering.p[name].eq(self.i.p[name]) for name, _ in entering.p.shape()]
 
-        total = Signal(2)  # the low bits of n are all that the offset and the tie rule need
-        before = Mux(beat.first, 0, total)
-        after = wire(m, (before + beat.weight)[:2], "after")
-        with m.If(fired(self.i) & beat.last):
-            m.d.sync += total.eq(after)
-        half_grows = (beat.weight + before[0]) >> 1
+        # The higher planes work a cycle behind the lower ones, unless an injector needs them all at once.
+        span = self._bits if self._lanes else PLANES_A_STAGE
+        starts = range(0, self._bits, span)
+        stages = [entering]
+        for _ in range(len(starts) + 1):
+            stages.append(carry_on(m, stages[-1], advance))
+        steps = [wire(m, advance & stage.valid, "step") for stage in stages]
+        addends, carry = list(self.i.p.addend), self.i.p.carry
+        all_ones, parity = ~Const(0, config.width), Const(0)
+        for number in range(len(starts)):
+            enter, add = steps[number:][:2]
+            addends = [delay(m, plane, "addend", enable=enter) for plane in addends]
+            now, addends = addends[:span], addends[span:]
+            kept, carry = self._add(m, now, delay(m, carry, "carry", enable=enter), stages[number:], steps[number:])
 
-        def taken(value: Value, name: str) -> Value:
-            return delay(m, value, name, enable=fired(self.i))
+            stage = stages[number + 2]
+            voting = wire(m, stage.valid & stage.p.final, "voting")
+            if self._lanes:
+                place = Place(Site.COUNTERS, Const(0), count_beats(m, config, voting & advance)[0], Const(0))
+                kept, gate, _ = inject(m, self.settings, Site.COUNTERS, place, kept, voting, self.o.ready, self._lanes)
+            planes = [wire(m, voted(kept[bit :: len(now)]), "voted") for bit in range(len(now))]
+            if number:
+                all_ones, parity = (delay(m, each, "lower", enable=add) for each in (all_ones, parity))
+            else:
+                parity = Mux(stage.p.n[1], planes[0], ~planes[0])
+            all_ones = functools.reduce(operator.and_, planes, all_ones)
 
-        step_bits = len(beat.weight) + 1
-        for_one = taken((beat.weight - half_grows)[:step_bits], "step_for_one")
-        for_zero = taken((-half_grows)[:step_bits], "step_for_zero")
-        data, first = taken(beat.data, "data"), taken(beat.first, "first")
-        control = taken(Cat(beat.final, beat.last, beat.tag, after, beat.ties), "control")
-        valid = delay_flag(m, self.i.valid, "valid", enable=room)
-        adding = wire(m, room & valid, "adding")
-
-        attrs = KEEP if self._copies > 1 else {}
-        kept = [
-            Signal(config.width, name=f"plane{number}", reset_less=True, attrs=attrs)
-            for number in range(self._copies * self._bits)
-        ]
-        carry: Value = Const(0, config.width)
-        for bit in range(self._bits):
-            sign_extended = min(bit, step_bits - 1)
-            addend = Mux(for_one[sign_extended], data, 0) | Mux(for_zero[sign_extended], ~data, 0)
-            copies = kept[bit :: self._bits]
-            old = Mux(first, ~Const(0, config.width), voted([self._one_vector_ago(m, each, adding) for each in copies]))
-            new, carry = full_adders(m, wire(m, old, "old"), addend, wire(m, carry, "carry"))
-            with m.If(adding):
-                m.d.sync += [each.eq(new) for each in copies]
-
-        control = delay(m, control, "control", enable=adding)
-        final, last, tag, n, ties = control[0], control[1], control[2], control[3:5], control[5:]
-        voting = wire(m, delay_flag(m, valid, "valid", enable=room) & final, "voting")
-        free, gate = has_room(m, self.o), Const(1)
-        if self._lanes:
-            place = Place(Site.COUNTERS, Const(0), count_beats(m, config, voting & room)[0], Const(0))
-            kept, gate, _ = inject(m, self.settings, Site.COUNTERS, place, kept, voting, free, self._lanes)
-        m.d.comb += room.eq(free & (gate | ~voting))
-        planes = [wire(m, voted(kept[bit :: self._bits]), "voted") for bit in range(self._bits)]
-        tied = wire(m, Mux(n[0], 0, functools.reduce(operator.and_, planes)), "tied")
-        parity = neighbours(m, config, wire(m, Mux(n[1], planes[0], ~planes[0]), "parity"), last, voting & room)
-        settled = Mux(ties == Ties.PARITY, tied & parity, Mux(ties == Ties.ONE, tied, 0))
-        sign, nonzero = (clear_padding(config, word, last) for word in (~planes[-1] | settled, ~tied))
-        drive(m, self.o, voting & gate, sign=sign, nonzero=nonzero, tag=tag, last=last)
+        m.d.comb += advance.eq(self.o.ready & (gate | ~voting))
+        self._vote(m, stage.p, voting & gate, planes[-1], all_ones, wire(m, parity, "parity"))
         return m
 
-    def _one_vector_ago(self, m: Module, plane: Signal, step: Value) -> Value:
-        """Beats come in order, so the counters need no addresses: they circle through a delay line."""
-        depth = self._config.beats - 2
-        if depth < 2:
-            return delay(m, plane, "counters", enable=step, cycles=self._config.beats - 1)
-        ahead = Signal(range(depth), init=1)
-        behind = Signal(range(depth))
-        with m.If(step):
-            m.d.sync += [ahead.eq(Mux(ahead == depth - 1, 0, ahead + 1)), behind.eq(ahead)]
-        line = ram.memory(m, f"{plane.name}_line", len(plane), depth)
-        ram.write(m, line, behind, plane, step)
-        return delay(m, ram.read(m, line, ahead, step), "counters", enable=step)
+    def _add(
+        self, m: Module, addends: list[Value], carry: Value, stages: list[stream.Interface], steps: list[Signal]
+    ) -> tuple[list[Value], Value]:
+        """Some planes of the counters. Returns their registers, copy by copy, and the carry on its way out."""
+        width, attrs = self._config.width, KEEP if self._copies > 1 else {}
+        names = [f"planes{len(stages)}_{copy}" for copy in range(self._copies)]
+        copies = [Signal(len(addends) * width, name=name, reset_less=True, attrs=attrs) for name in names]
+        old = wire(m, voted([self._one_vector_ago(m, each, stages, steps) for each in copies]), "old")
+        sums, carry = add_planes(m, [old.word_select(bit, width) for bit in range(len(addends))], addends, carry)
+        with m.If(steps[1]):
+            m.d.sync += [each.eq(Cat(sums)) for each in copies]
+        return [each.word_select(bit, width) for each in copies for bit in range(len(addends))], carry
+
+    def _one_vector_ago(self, m: Module, planes: Signal, stages: list[stream.Interface], steps: list[Signal]) -> Value:
+        config, (enter, add, leave) = self._config, steps[:3]
+        if config.beats < 4:
+            old = delay(m, planes, "counters", enable=add, cycles=config.beats - 1)
+            return Mux(stages[1].p.first, ~Const(0, len(planes)), old)
+        # Beats come in order, so each one's counters are read as the one before it enters.
+        (read_beat, _), (write_beat, _) = count_beats(m, config, enter, init=1), count_beats(m, config, leave)
+        line = ram.memory(m, f"{planes.name}_line", len(planes), config.beats)
+        ram.write(m, line, write_beat, planes, leave)
+        return delay_or_fill(m, ram.read(m, line, read_beat, enter), "counters", stages[0].p.first, 1, enable=enter)
+
+    def _vote(self, m: Module, beat: data.View, valid: Value, top: Value, all_ones: Value, parity: Value) -> None:
+        config, result = self._config, self.o.signature.create()
+        tied = wire(m, Mux(beat.n[0], 0, all_ones), "tied")
+        parity = neighbours(m, config, parity, beat.last, valid & self.o.ready)
+        settled = Mux(beat.ties == Ties.PARITY, tied & parity, Mux(beat.ties == Ties.ONE, tied, 0))
+        m.d.comb += [result.valid.eq(valid), result.p.tag.eq(beat.tag), result.p.last.eq(beat.last)]
+        sign, nonzero = (clear_padding(config, word, beat.last) for word in (~top | settled, ~tied))
+        vote = carry_on(m, result, self.o.ready, sign=sign, nonzero=nonzero)
+        m.d.comb += [self.o.valid.eq(vote.valid), self.o.p.eq(vote.p)]
 
 
 def neighbours(m: Module, config: Config, bits: Value, last: Value, step: Value) -> Value:

@@ -1,6 +1,6 @@
 """The core's datapath: the blocks, and the one pass that every vector instruction makes through them."""
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -8,30 +8,31 @@ from hyperloom.hw import ram
 from hyperloom.hw.counters import Counters
 from hyperloom.hw.flips import SETTINGS, Place, inject
 from hyperloom.hw.item_generator import ItemWords
-from hyperloom.hw.ranking import goal_layout, results_signature
+from hyperloom.hw.ranking import command_layout, results_signature
 from hyperloom.hw.rotator import Rotator, piece_layout
 from hyperloom.hw.rows import Rows, RowsConfig
 from hyperloom.hw.search import Search, scan_layout
-from hyperloom.hw.streams import clear_padding, count_beats, drive, fired, join, stream_of, wire
+from hyperloom.hw.streams import clear_padding, count_beats, delay_or_fill, drive, fired, skid, stream_of, wire
 from hyperloom.model.faults import Site
 
 
 def plan_layout(config: RowsConfig, counter_bits: int) -> data.StructLayout:
     """A checked instruction, decoded."""
     switches = (
-        *("from_row", "from_item", "use_v", "use_m", "use_input", "negate"),
-        *("to_v", "to_m", "to_row", "to_counters", "to_host", "first", "final", "searching"),
+        *("from_row", "from_item", "use_v", "use_m", "use_input", "invert"),
+        *("to_v", "to_m", "to_row", "to_counters", "to_host", "first", "voting", "searching"),
     )
-    bound = config.items.bit_length()
     return data.StructLayout(
         {
             **dict.fromkeys(switches, 1),
             "address": 32,  # of the source
             "offset": range(config.dim),  # the source's bit that becomes bit 0
             "target": range(config.items),
-            "weight": counter_bits,
+            "for_one": counter_bits,  # what a 1 adds to its counter
+            "for_zero": counter_bits,
+            "n": 2,  # the low bits of the bundle's weight
             "ties": 2,
-            "search": data.StructLayout({"first": bound, "stop": bound, "goal": goal_layout(config)}),
+            "search": command_layout(config),
         }
     )
 
@@ -54,7 +55,7 @@ class Datapath(wiring.Component):
                 "start": In(1),
                 "delete": In(1),
                 "done": Out(1),
-                "source_is_live": Out(1),  # a cycle after `plan.address`
+                "source_is_live": Out(1),  # two cycles after `plan.address`
                 "input": In(stream_of(data=config.width)),
                 "output": Out(stream_of(data=config.width, last=1)),
                 "results": Out(results_signature(config)),
@@ -66,13 +67,13 @@ class Datapath(wiring.Component):
         config, plan = self._config, self.plan
         tag = data.StructLayout({"scan": scan_layout(config), "piece": piece_layout(config)})
         m.submodules.rows = rows = Rows(config, tag, spram=self._spram)
-        m.submodules.search = search = Search(config)
+        m.submodules.search = search = Search(config, overlap=False)
         m.submodules.rotator = rotator = Rotator(config)
         m.d.comb += [
             self.ready.eq(rows.ready),
             rows.settings.eq(self.row_settings),
             search.settings.eq(self.settings),
-            rows.probe.eq(plan.address),
+            rows.high_row.eq(plan.address[config.items.bit_length() :]),
             self.source_is_live.eq(rows.probed),
             search.command.valid.eq(self.start & plan.searching),
             search.command.p.eq(plan.search),
@@ -82,25 +83,28 @@ class Datapath(wiring.Component):
         wiring.connect(m, search.results, wiring.flipped(self.results))
         self._connect_sources(m, rows, search, rotator)
 
-        rotated = stream_of(data=config.width, last=1).create()
-        room = drive(m, rotated, rotator.o.valid, data=rotator.o.p.data, last=rotator.o.p.last)
-        m.d.comb += rotator.o.ready.eq(room)
-        pass_beat, _ = count_beats(m, config, fired(rotator.o))
-        beat = wire(m, Mux(plan.searching, search.fetch.p.beat, pass_beat), "register_beat")
-        reading = wire(m, fired(search.fetch) | fired(rotator.o), "register_read")
+        # The registers are read in step with the rows for a search, and with the rotator for a pass.
+        advance = wire(m, Mux(plan.searching, rows.fetch.ready, rotator.o.ready), "advance")
+        pass_beat, _ = count_beats(m, config, rotator.coming & rotator.o.ready)
+        beat, reading = Mux(plan.searching, search.fetch.p.beat, pass_beat), search.fetch.valid | rotator.coming
         registers = [ram.memory(m, name, config.width, config.beats) for name in ("v", "m")]
-        v, mask = (ram.read(m, register, beat, reading) for register in registers)
-        m.d.comb += [search.query.eq(v), search.mask.eq(Mux(plan.use_m, mask, -1))]
+        v, mask = (ram.staged_read(m, register, beat, reading, advance) for register in registers)
+        v = delay_or_fill(m, v, "v", ~plan.use_v, 0, enable=advance)
+        mask = delay_or_fill(m, mask, "mask", ~plan.use_m, 1, enable=advance)
+        m.d.comb += [search.query.eq(v), search.mask.eq(mask)]
 
-        bound = rotated.p.data ^ Mux(plan.use_v, v, 0) ^ Mux(plan.use_m, mask, 0)
-        bound ^= Mux(plan.use_input, self.input.p.data, 0) ^ plan.negate.replicate(config.width)
-        value = stream_of(data=config.width, last=1).create()
-        complete = rotated.valid & (self.input.valid | ~plan.use_input)
-        room = drive(m, value, complete, data=clear_padding(config, bound, rotated.p.last), last=rotated.p.last)
-        with m.If(plan.use_input):
-            join(m, rotated, self.input, room)
-        with m.Else():
-            m.d.comb += rotated.ready.eq(room)
+        bound, value = (stream_of(data=config.width, last=1).create() for _ in range(2))
+        word = wire(m, rotator.o.p.data ^ v ^ mask, "bound")
+        m.d.comb += [
+            bound.valid.eq(rotator.o.valid),
+            bound.p.data.eq(Mux(plan.invert, ~word, word)),
+            bound.p.last.eq(rotator.o.p.last),
+            rotator.o.ready.eq(bound.ready),
+        ]
+        bound, has_input = skid(m, bound), self.input.valid | ~plan.use_input
+        word = clear_padding(config, bound.p.data ^ Mux(plan.use_input, self.input.p.data, 0), bound.p.last)
+        room = drive(m, value, bound.valid & has_input, data=word, last=bound.p.last)
+        m.d.comb += [bound.ready.eq(room & has_input), self.input.ready.eq(room & bound.valid & plan.use_input)]
         self._connect_destinations(m, value, rows, registers)
         return m
 
@@ -120,7 +124,8 @@ class Datapath(wiring.Component):
             items.i.p.beat.eq(request.beat),
             items.i.p.tag.eq(Cat(request.tag, request.beat)),
             rows.fetch.valid.eq(search.fetch.valid | (rotator.fetch.valid & ~plan.from_item)),
-            rows.fetch.p.row.eq(Mux(plan.searching, search.fetch.p.row, plan.address)),
+            rows.fetch.p.row.eq(Mux(search.scanning, search.fetch.p.row, plan.address)),
+            rows.fetch.p.whole.eq(plan.searching),
             rows.fetch.p.beat.eq(Mux(plan.searching, search.fetch.p.beat, request.beat)),
             rows.fetch.p.blank.eq(~plan.searching & ~plan.from_row),
             rows.fetch.p.tag.scan.eq(search.fetch.p.tag),
@@ -135,21 +140,23 @@ class Datapath(wiring.Component):
             rotator.words.p.data.eq(Mux(plan.from_item, item, rows.words.p.data)),
             rotator.words.p.tag.eq(Mux(plan.from_item, items.o.p.tag.piece, rows.words.p.tag.piece)),
             items.o.ready.eq(rotator.words.ready & gate),
-            rows.words.ready.eq(Mux(plan.searching, search.words.ready, rotator.words.ready)),
+            rows.words.ready.eq(search.words.ready & rotator.words.ready),
         ]
 
     def _connect_destinations(self, m: Module, value: stream.Interface, rows: Rows, registers: list) -> None:
         config, plan = self._config, self.plan
         bits, lanes = self._counter_bits, config.lanes * config.all_sites
-        m.submodules.counters = counters = Counters(config, bits, bits, copies=config.copies, lanes=lanes)
-        vote, voting = counters.o, wire(m, plan.to_counters & plan.final, "voting")
-        arriving: Signal = wire(m, Mux(voting, vote.valid, fired(value)), "arriving")
+        m.submodules.counters = counters = Counters(config, bits, copies=config.copies, lanes=lanes)
+        vote, voting, word = counters.o, plan.voting, value.p.data
+        arriving = wire(m, Mux(voting, vote.valid, fired(value)), "arriving")
         beat, last = count_beats(m, config, arriving)
+        addend = (Mux(plan.for_one[bit], word, 0) | Mux(plan.for_zero[bit], ~word, 0) for bit in range(bits))
         m.d.comb += [
             counters.i.valid.eq(value.valid & plan.to_counters),
-            counters.i.p.data.eq(value.p.data),
+            counters.i.p.addend.eq(Cat(addend)),
             counters.i.p.last.eq(value.p.last),
-            *(counters.i.p[name].eq(plan[name]) for name in ("weight", "first", "final", "ties")),
+            counters.i.p.final.eq(voting),
+            *(counters.i.p[name].eq(plan[name]) for name in ("first", "n", "ties")),
             counters.settings.eq(self.settings),
             vote.ready.eq(1),
             rows.write.valid.eq((value.valid & plan.to_row) | self.delete),
@@ -164,4 +171,4 @@ class Datapath(wiring.Component):
         ]
         chosen: tuple[tuple[Value, Value], ...] = ((plan.to_v, vote.p.sign), (plan.to_m, vote.p.nonzero))
         for register, (direct, voted) in zip(registers, chosen, strict=True):
-            ram.write(m, register, beat, Mux(voting, voted, value.p.data), arriving & (direct | voting))
+            ram.write(m, register, beat, Mux(voting, voted, word), vote.valid | (value.valid & direct))

@@ -9,8 +9,8 @@ from hyperloom.hw import ram
 from hyperloom.hw.flips import SETTINGS, SETTINGS_PORT, settings_register
 from hyperloom.hw.ports import Field, Port
 from hyperloom.hw.rows import Rows, RowsConfig
-from hyperloom.hw.search import Search, scan_layout, search_latency
-from hyperloom.hw.streams import clear_padding, count_beats, delay, drive, fired, stream_of, wire
+from hyperloom.hw.search import Search, scan_layout, search_latency, search_places
+from hyperloom.hw.streams import clear_padding, count_beats, delay, delay_flag, drive, fired, skid, stream_of, wire
 from hyperloom.model.faults import Faults
 from hyperloom.model.isa import Status
 
@@ -113,28 +113,31 @@ class ItemMemory(wiring.Component):
         config = self.config
         tag = data.StructLayout({"scan": scan_layout(config), "is_read": 1})
         m.submodules.rows = rows = Rows(config, tag, self._images)
-        m.submodules.search = search = Search(config)
+        m.submodules.search = search = Search(config, overlap=True)
 
         inputs = [getattr(self, port.name) for port in config.ports if port.is_input]
         may_start, busy = Signal(len(inputs)), Signal()
         dropped = Signal()
         writing = self._write(m, rows, may_start[0], dropped)
-        reading = self._read(m, rows, may_start[1])
+        reading, read_has_room = self._read(m, rows, may_start[1])
         querying = self._query(m, rows, search, may_start[2], dropped)
-        m.d.comb += busy.eq(writing | reading | querying)
+        m.d.comb += busy.eq(writing | reading | querying | rows.pending)
         self._take_turns(m, inputs, may_start, busy, rows.ready)
 
         with m.If(search.scanning):
             m.d.comb += [
-                rows.fetch.valid.eq(1),
+                rows.fetch.valid.eq(search.fetch.valid),
+                rows.fetch.p.whole.eq(1),
+                rows.fetch.p.blank.eq(0),
                 rows.fetch.p.row.eq(search.fetch.p.row),
                 rows.fetch.p.beat.eq(search.fetch.p.beat),
                 rows.fetch.p.tag.scan.eq(search.fetch.p.tag),
                 rows.fetch.p.tag.is_read.eq(0),
-                search.fetch.ready.eq(rows.fetch.ready),
             ]
         m.d.comb += [
-            search.words.valid.eq(rows.words.valid & ~rows.words.p.tag.is_read),
+            search.fetch.ready.eq(rows.fetch.ready),
+            search.words.valid.eq(rows.words.valid & ~rows.words.p.tag.is_read & read_has_room),
+            rows.words.ready.eq(search.words.ready & read_has_room),
             search.words.p.group.eq(rows.words.p.group),
             search.words.p.live.eq(rows.words.p.live),
             search.words.p.tag.eq(rows.words.p.tag.scan),
@@ -145,9 +148,6 @@ class ItemMemory(wiring.Component):
             self.m_axis_result.p.last.eq(search.results.p.status != Status.MATCH),
             search.results.ready.eq(self.m_axis_result.ready),
         ]
-        with m.If(~rows.words.p.tag.is_read):
-            m.d.comb += rows.words.ready.eq(search.words.ready)
-
         if config.faults:
             self._take_settings(m, rows, search, may_start[3])
         return m
@@ -155,12 +155,12 @@ class ItemMemory(wiring.Component):
     def _take_settings(self, m: Module, rows: Rows, search: Search, may_start: Value) -> None:
         """Settings wait until every earlier search and read has passed the injectors."""
         scan, words = rows.fetch.p.tag.scan, rows.words.p.tag
-        under_way = Signal(range(search_latency(self.config) + 8))
+        under_way = Signal(range(search_places(self.config) + 12))
         fetched = fired(rows.fetch) & rows.fetch.p.ends
         read = fired(rows.words) & words.is_read & words.scan.last
         m.d.sync += under_way.eq(under_way + fetched - read - (fired(self.m_axis_result) & self.m_axis_result.p.last))
         m.d.comb += [
-            rows.fetch.p.ends.eq(scan.last & (scan.rows.final | rows.fetch.p.tag.is_read)),
+            rows.fetch.p.ends.eq(scan.last & (scan.final | rows.fetch.p.tag.is_read)),
             self.s_axis_faults.ready.eq(may_start & (under_way == 0)),
             self.settings.eq(settings_register(m, self.s_axis_faults, self.config.initial_faults.settings())),
             rows.settings.eq(self.settings),
@@ -197,41 +197,50 @@ class ItemMemory(wiring.Component):
             m.d.sync += [begun.eq(~last & ~deleting), dropped.eq(dropped | (row >= config.items))]
         return begun
 
-    def _read(self, m: Module, rows: Rows, may_start: Value) -> Value:
+    def _read(self, m: Module, rows: Rows, may_start: Value) -> tuple[Value, Value]:
+        """Returns whether a read is being fetched, and whether its beats can be taken."""
         config, port, words = self.config, self.s_axis_read, rows.words.p
-        request = stream_of(row=len(port.p.row)).create()
+        request = stream_of(row=len(port.p.row), is_past_end=1).create()
         beat, last = count_beats(m, config, request.valid & rows.fetch.ready)
-        # The row's own bank is marked eligible, just as a search for that one row would mark it.
-        own_bank = Mux(request.p.row < config.items, 1 << request.p.row[: config.bank_bits], 0)
+        room = drive(m, request, port.valid & may_start, row=port.p.row, is_past_end=port.p.row >= config.items)
+        read = stream_of(data=config.width, last=1, empty=1).create()
         m.d.comb += [
-            port.ready.eq(may_start & drive(m, request, port.valid & may_start, row=port.p.row)),
+            port.ready.eq(may_start & room),
             request.ready.eq(rows.fetch.ready & last),
             rows.fetch.valid.eq(request.valid),
             rows.fetch.p.row.eq(request.p.row),
             rows.fetch.p.beat.eq(beat),
+            rows.fetch.p.blank.eq(request.p.is_past_end),
             rows.fetch.p.tag.is_read.eq(1),
             rows.fetch.p.tag.scan.last.eq(last),
-            rows.fetch.p.tag.scan.rows.eligible.eq(own_bank),
+            read.valid.eq(rows.words.valid & words.tag.is_read),
+            read.p.data.eq(Mux(read.p.empty, 0, words.data) if config.faults else words.data),
+            read.p.last.eq(words.tag.scan.last),
+            read.p.empty.eq(~words.live.any()),
         ]
-        empty = ~(words.live & words.tag.scan.rows.eligible).any()
-        word = clear_padding(config, Mux(empty, 0, words.data), words.tag.scan.last)
-        arriving = rows.words.valid & words.tag.is_read
-        room = drive(m, self.m_axis_read, arriving, data=word, last=words.tag.scan.last, user=empty)
-        m.d.comb += rows.words.ready.eq(room)
-        return request.valid
+        out = skid(m, read)
+        word = clear_padding(config, out.p.data, out.p.last)
+        m.d.comb += out.ready.eq(drive(m, self.m_axis_read, out.valid, data=word, last=out.p.last, user=out.p.empty))
+        return request.valid, read.ready
 
     def _query(self, m: Module, rows: Rows, search: Search, may_start: Value, dropped: Signal) -> Value:
-        """Queries alternate between slots of a buffer, so that one arrives while another is searched for."""
-        config, port, command = self.config, self.s_axis_query, search.command
-        slots = 2 if config.beats > 1 else 4  # a one-beat query would be overwritten as it is read
+        """Queries alternate between slots of a buffer, so that one arrives while another is searched for.
+
+        They arrive only as the rows' stages move, and so cannot overtake the last reads of their slot.
+        """
+        config, port, command, advance = self.config, self.s_axis_query, search.command, rows.fetch.ready
+        slots = 2 if config.beats > 2 else 4  # a short query would be overwritten as it is read
         arriving, searched = Signal(range(slots)), Signal(range(slots), init=slots - 1)
         beat, last = count_beats(m, config, fired(port))
-        begun = beat != 0
+        begun = delay_flag(m, ~last, "begun", enable=fired(port))
         buffer = ram.memory(m, "queries", 2 * config.width, slots * config.beats)
-        ram.write(m, buffer, ram.word_address(beat, arriving, slots), Cat(port.p.data, port.p.ignore), fired(port))
-        word = ram.read(m, buffer, ram.word_address(search.fetch.p.beat, searched, slots), fired(search.fetch))
+        # The next word's place is written whenever it is free, to keep the handshake out of the RAMs' enable.
+        is_free = ~command.valid | search.finishing | ~search.scanning
+        ram.write(m, buffer, ram.word_address(beat, arriving, slots), Cat(port.p.data, port.p.ignore), is_free)
+        address = ram.word_address(search.fetch.p.beat, searched, slots)
+        word = delay(m, ram.staged_read(m, buffer, address, search.fetch.valid, advance), "query", enable=advance)
         m.d.comb += [
-            port.ready.eq(begun | (may_start & (~command.valid | command.ready))),
+            port.ready.eq(advance & (begun | (may_start & (~command.valid | command.ready)))),
             search.query.eq(word[: config.width]),
             search.mask.eq(~word[config.width :]),
         ]

@@ -6,6 +6,8 @@ import numpy as np
 from amaranth import Cat, Module, Value
 from amaranth.lib.memory import Memory, ReadPort, WritePort
 
+from hyperloom.hw.streams import delay, delay_flag
+
 PRESET = "preset_"  # marks the memories whose initial contents matter
 
 Images = Mapping[str, Sequence[int]]  # the words of memories, by name
@@ -20,11 +22,13 @@ def memory(m: Module, name: str, width: int, depth: int, images: Images | None =
     return block
 
 
-def single_port(m: Module, name: str, depth: int, address: Value, data: Value, writing: Value) -> Value:
-    """A memory for the iCE40 UltraPlus's SPRAM. It gives a word a cycle after each cycle that does not write."""
+def single_port(
+    m: Module, name: str, depth: int, address: Value, data: Value, writing: Value, reading: Value | int = 1
+) -> Value:
+    """A memory for the iCE40 UltraPlus's SPRAM. Its word lasts from the cycle after `reading` until the next use."""
     m.submodules[name] = block = Memory(shape=len(data), depth=depth, init=[], attrs={"ram_style": "huge"})
     write(m, block, address, data, writing)
-    return read(m, block, address, ~writing)
+    return read(m, block, address, ~writing & reading)
 
 
 def write(m: Module, block: Memory, address: Value, data: Value, enable: Value) -> None:
@@ -37,6 +41,12 @@ def read(m: Module, block: Memory, address: Value, enable: Value | int) -> Value
     port: ReadPort = block.read_port()
     m.d.comb += [port.addr.eq(address), port.en.eq(enable)]
     return port.data
+
+
+def staged_read(m: Module, block: Memory, address: Value, valid: Value, advance: Value) -> Value:
+    """The word, two steps of `advance` after its address. Block RAM is slow, so register it before any logic."""
+    reading = advance & delay_flag(m, valid, "addressed", enable=advance)
+    return read(m, block, delay(m, address, "address", enable=advance), reading)
 
 
 def words_of(bits: np.ndarray) -> list[int]:

@@ -1,22 +1,28 @@
 """The rows of an item memory: banked RAM, a flag for each row that holds something, and read faults."""
 
+import functools
+import operator
 from dataclasses import dataclass
 
 import numpy as np
 from amaranth import Cat, Const, Module, Mux, Signal, Value
-from amaranth.lib import data, wiring
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from hyperloom.hw import ram
 from hyperloom.hw.config import Config
 from hyperloom.hw.flips import DEFAULT_LANES, SETTINGS, Place, flip_cycles, inject, require_lanes
-from hyperloom.hw.streams import delay, drive, fired, stream_of, wire
+from hyperloom.hw.streams import carry_on, delay, delay_flag, stream_of, wire
 from hyperloom.model.errors import require_power_of_two, require_range
 from hyperloom.model.faults import COPIES, Site
 from hyperloom.model.isa import MAX_TOP_K, Machine, require_memory
 from hyperloom.model.vectors import Vectors
 
 MAX_BANKS = 64
+ROWS_LATENCY = 3  # address, RAM, register
+# Synthesis joins the block RAMs of a deeper memory with a multiplexer, for which their slow outputs leave no time.
+SLAB_WORDS = 2048
+MOST_SLABS = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +58,13 @@ class RowsConfig(Config):
         return (self.banks - 1).bit_length()
 
     @property
+    def slabs(self) -> list[range]:
+        """The addresses of each of the memories that make up a bank."""
+        depth = self.groups * self.beats
+        size = SLAB_WORDS if depth <= MOST_SLABS * SLAB_WORDS else depth
+        return [range(start, min(start + size, depth)) for start in range(0, depth, size)]
+
+    @property
     def memory_cycles(self) -> dict[str, int]:
         cycles = {"not ready after reset": self.groups}
         if self.faults:
@@ -67,10 +80,12 @@ def by_beat(config: Config, bits: np.ndarray, rows: int) -> np.ndarray:
 
 def row_images(config: RowsConfig, vectors: Vectors) -> dict[str, list[int]]:
     """The memories of `Rows` when its first rows hold these vectors."""
-    rows, images = config.groups * config.banks, {}
+    rows = config.groups * config.banks
+    images: dict[str, list[int]] = {}
     words = by_beat(config, vectors.to_bools(), rows)
     for bank in range(config.banks):
-        images[f"bank{bank}"] = ram.words_of(words[:, bank :: config.banks])
+        image = ram.words_of(words[:, bank :: config.banks])
+        images |= {_slab_name(bank, number): image[slab.start : slab.stop] for number, slab in enumerate(config.slabs)}
         images[f"live{bank}"] = [int(row < len(vectors)) for row in range(bank, rows, config.banks)]
     return images
 
@@ -78,25 +93,29 @@ def row_images(config: RowsConfig, vectors: Vectors) -> dict[str, list[int]]:
 class Rows(wiring.Component):
     """Writes one beat of a row, or reads one beat of every row in a group, in each cycle.
 
-    `words` follows `fetch` by a cycle and comes straight from the RAM, so a RAM that is read whenever `fetch`
-    fires stays in step with it. A `blank` fetch gives only the flips, and its row can be any label.
-    `ends` marks the last fetch of an operation, for an injector that counts them.
-    `probed` says a cycle later whether row `probe` holds something. Use nothing until `ready`.
+    The stages from `fetch` to `words` all move on `fetch.ready`, so a `ram.staged_read` and a register stay in
+    step with them. A fetch reads the `whole` group, or else one row into `data`. Rows that are not read or hold
+    nothing are 0 and not `live`. A `blank` fetch reads none and gives only the flips, as those of any row up to
+    2**32: its high bits are `high_row`. `ends` marks the last fetch of an operation, for an injector that counts them.
+
+    `probed` says two cycles later whether the row on `fetch`, valid or not, holds something. Use nothing until
+    `ready`, and write nothing while a fetch that is not blank is `pending`.
 
     Reset empties every row, unless there are `images`, even none: then it leaves the rows as they are.
     """
 
     def __init__(self, config: RowsConfig, tag: object, images: ram.Images | None = None, spram: bool = False) -> None:
         self._config, self._images, self._spram = config, images, spram
-        beat, row = range(config.beats), range(config.items)
+        beat, bound = range(config.beats), config.items.bit_length()
         words = data.ArrayLayout(config.width, config.banks)
         super().__init__(
             {
                 "ready": Out(1),
-                "write": In(stream_of(row=row, beat=beat, data=config.width, live=1)),
-                "fetch": In(stream_of(row=32, beat=beat, blank=1, ends=1, tag=tag)),
+                "write": In(stream_of(row=range(config.items), beat=beat, data=config.width, live=1)),
+                "fetch": In(stream_of(row=bound, beat=beat, whole=1, blank=1, ends=1, tag=tag)),
                 "words": Out(stream_of(group=words, data=config.width, live=config.banks, tag=tag)),
-                "probe": In(row),
+                "high_row": In(32 - bound),
+                "pending": Out(1),
                 "probed": Out(1),
                 "settings": In(SETTINGS),
             }
@@ -104,9 +123,33 @@ class Rows(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        config, write, fetch = self._config, self.write.p, self.fetch.p
+        config, write, fetch, advance = self._config, self.write.p, self.fetch.p, self.fetch.ready
         split = config.bank_bits
+        banks = [wire(m, self.write.valid & (write.row[:split] == bank), "to_bank") for bank in range(config.banks)]
+        flags = self._flags(m, banks)
 
+        address = ram.word_address(fetch.beat, fetch.row[split:], config.groups)
+        addressed = carry_on(m, self.fetch, advance, address=address)
+        request = addressed.p
+        wanted = Cat(request.whole | (request.row[:split] == bank) for bank in range(config.banks))
+        read = carry_on(m, addressed, advance, live=Mux(request.blank, 0, flags & wanted))
+        m.d.comb += [self.write.ready.eq(1), self.pending.eq(addressed.valid)]
+        m.d.sync += self.probed.eq(flags.bit_select(delay(m, fetch.row[:split], "probed_bank"), 1))
+
+        reading = wire(m, advance & addressed.valid & ~request.blank, "reading")
+        slabs = self._read_slabs(m, banks, request.address, reading)
+        group = []
+        for bank, words in enumerate(slabs):
+            # Zeroing is a register's reset, which is free, and ORs are smaller than multiplexers.
+            shown = [read.p.live[bank] & _within(read.p.address, number, len(words)) for number in range(len(words))]
+            kept = (delay(m, Mux(*each, 0), "word", enable=advance) for each in zip(shown, words, strict=True))
+            group.append(functools.reduce(operator.or_, kept))
+        self._offer(m, carry_on(m, read, advance), group)
+        return m
+
+    def _flags(self, m: Module, banks: list[Signal]) -> Value:
+        """Which rows of a fetch's group hold something, a step later."""
+        config, write, split = self._config, self.write.p, self._config.bank_bits
         # Reset cannot clear a RAM, so the flags are swept.
         sweep = Signal(range(config.groups))
         if self._images is not None:
@@ -114,52 +157,58 @@ class Rows(wiring.Component):
         else:
             with m.If(~self.ready):
                 m.d.sync += [sweep.eq(sweep + 1), self.ready.eq(sweep == config.groups - 1)]
-        m.d.comb += self.write.ready.eq(1)
-
-        reading = wire(m, fired(self.fetch), "reading")
-        blank = delay(m, fetch.blank, "blank", enable=reading)
-        write_address = wire(m, ram.word_address(write.beat, write.row[split:], config.groups), "write_address")
-        read_address = wire(m, ram.word_address(fetch.beat, fetch.row[split:], config.groups), "read_address")
-        group, probed = [], []
-        for bank in range(config.banks):
-            writing = self.write.valid & (write.row[:split] == bank)
-            depth = config.groups * config.beats
+        address, flags = wire(m, Mux(self.ready, write.row[split:], sweep), "flag_address"), []
+        for bank, writing in enumerate(banks):
+            block = ram.memory(m, f"live{bank}", 1, config.groups, self._images)
             if self._spram:
-                held = delay(m, read_address, "held_address", enable=reading)
-                address = wire(m, Mux(writing, write_address, Mux(reading, read_address, held)), "address")
-                word = ram.single_port(m, f"bank{bank}", depth, address, write.data, writing)
-            else:
-                words = ram.memory(m, f"bank{bank}", config.width, depth, self._images)
-                ram.write(m, words, write_address, write.data, writing)
-                word = ram.read(m, words, read_address, reading & ~fetch.blank)
-            group.append(Mux(blank, 0, word))
-            flags = ram.memory(m, f"live{bank}", 1, config.groups, self._images)
-            flag_address = Mux(self.ready, write.row[split:], sweep)
-            ram.write(m, flags, flag_address, write.live & self.ready, writing | ~self.ready)
-            probed.append(ram.read(m, flags, self.probe[split:], 1))
-            m.d.comb += self.words.p.live[bank].eq(ram.read(m, flags, fetch.row[split:], reading))
-        self._offer(m, group, reading)
-        m.d.comb += [
-            self.words.p.data.eq(self.words.p.group[delay(m, fetch.row[:split], "bank", enable=reading)]),
-            self.probed.eq(Cat(probed).bit_select(delay(m, self.probe[:split], "probed_bank"), 1)),
-        ]
-        return m
+                block.attrs["ram_style"] = "block"  # an iCE40 has no smaller RAM, and would spend 3 cells a row
+            ram.write(m, block, address, write.live & self.ready, writing | ~self.ready)
+            flags.append(ram.read(m, block, self.fetch.p.row[split:], self.fetch.ready))
+        return wire(m, Cat(flags), "flags")
 
-    def _offer(self, m: Module, group: list[Value], reading: Value) -> None:
-        """Connect `fetch` to `words`. While the injector works on a beat, the RAM holds it."""
-        config, fetch, read = self._config, self.fetch.p, stream_of(tag=self.fetch.p.tag.shape()).create()
-        m.d.comb += self.fetch.ready.eq(drive(m, read, self.fetch.valid, tag=fetch.tag))
-        gate: Value = Const(1)
+    def _read_slabs(self, m: Module, banks: list[Signal], address: Value, reading: Value) -> list[list[Value]]:
+        """The RAMs' outputs, by bank. Writes reach them a cycle late, as addresses do."""
+        config, write = self._config, self.write.p
+        target = wire(m, ram.word_address(write.beat, write.row[config.bank_bits :], config.groups), "target")
+        write_address, word = delay(m, target, "write_address"), delay(m, write.data, "written")
+        outputs: list[list[Value]] = [[] for _ in banks]
+        for bank, chosen in enumerate(banks):
+            if self._spram:
+                writing, depth = delay_flag(m, chosen, "writing"), config.groups * config.beats
+                shared = wire(m, Mux(writing, write_address, address), "address")
+                outputs[bank].append(ram.single_port(m, f"bank{bank}", depth, shared, word, writing, reading))
+                continue
+            for number, slab in enumerate(config.slabs):
+                writing = delay_flag(m, chosen & _within(target, number, len(config.slabs)), "writing")
+                block = ram.memory(m, _slab_name(bank, number), config.width, len(slab), self._images)
+                ram.write(m, block, write_address, word, writing)
+                outputs[bank].append(ram.read(m, block, address, reading))
+        return outputs
+
+    def _offer(self, m: Module, read: stream.Interface, group: list[Value]) -> None:
+        """Connect the last stage to `words`. While the injector works on a beat, the stages wait."""
+        config, split = self._config, self._config.bank_bits
+        gate, word = Const(1), functools.reduce(operator.or_, group)
         if config.faults:
-            row, beat, ends = (delay(m, fetch[name], name, enable=reading) for name in ("row", "beat", "ends"))
-            first = row[config.bank_bits :].shift_left(config.bank_bits)
-            place = Place(self.settings.label, first, beat, ends)
+            first = Cat(read.p.row, self.high_row)[split:].shift_left(split)
+            place = Place(self.settings.label, first, read.p.beat, read.p.ends)
             group, gate, _ = inject(
                 m, self.settings, Site.MEMORY, place, group, read.valid, self.words.ready, config.lanes
             )
+            word = Cat(group).word_select(read.p.row[:split], config.width)
         m.d.comb += [
             self.words.valid.eq(read.valid & gate),
             self.words.p.group.eq(Cat(group)),
+            self.words.p.data.eq(word),
+            self.words.p.live.eq(read.p.live),
             self.words.p.tag.eq(read.p.tag),
-            read.ready.eq(self.words.ready & gate),
+            self.fetch.ready.eq(self.words.ready & (gate | ~read.valid)),
         ]
+
+
+def _slab_name(bank: int, slab: int) -> str:
+    return f"bank{bank}_{slab}" if slab else f"bank{bank}"
+
+
+def _within(address: Value, slab: int, slabs: int) -> Value:
+    return address[SLAB_WORDS.bit_length() - 1 :] == slab if slabs > 1 else Const(1)

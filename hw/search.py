@@ -1,22 +1,23 @@
 """Search by content: the engine that the item memory and the core share."""
 
-from amaranth import Cat, Const, Module, Signal
+from amaranth import Cat, Const, Module
 from amaranth.lib import data, stream, wiring
+from amaranth.lib.fifo import SyncFIFO
 from amaranth.lib.wiring import In, Out
 
-from hyperloom.hw.distance import Distance, distance_latency
+from hyperloom.hw.distance import Distance, distance_latency, distance_places
 from hyperloom.hw.flips import SETTINGS, Place, flip_cycles, inject
-from hyperloom.hw.ranking import RANKING_LATENCY, Ranking, goal_layout, group_layout, results_signature
-from hyperloom.hw.rows import RowsConfig
-from hyperloom.hw.streams import count_beats, drive, fired, has_room, stream_of, voted, wire
+from hyperloom.hw.ranking import RANKING_LATENCY, Ranking, command_layout, results_signature, walk
+from hyperloom.hw.rows import ROWS_LATENCY, RowsConfig
+from hyperloom.hw.streams import count_beats, fired, stream_of, voted
 from hyperloom.model.faults import NUMBER_BITS, Settings, Site
 
 LEVELS = 2  # block RAM limits the clock anyway, so half the registers will do
 
 
 def scan_layout(config: RowsConfig) -> data.StructLayout:
-    """What a search sends through `Rows` with each fetch."""
-    return data.StructLayout({"last": 1, "rows": group_layout(config)})
+    """What a search sends through `Rows` with each fetch. Only an injector for distances needs the group."""
+    return data.StructLayout({"last": 1, "final": 1, "group": range(config.groups) if config.all_sites else 0})
 
 
 def distance_width(config: RowsConfig) -> int:
@@ -32,27 +33,40 @@ def search_flip_cycles(config: RowsConfig, settings: Settings) -> int:
     return settings.layers * (config.beats * each_beat + distances)
 
 
+def _waits(config: RowsConfig) -> int:
+    """Cycles for which a group holds its place, beyond the tree's: its rows, and the matches of the search before."""
+    behind_matches = max(config.banks + config.top_k + RANKING_LATENCY - config.beats, 0)
+    return ROWS_LATENCY + config.banks - 1 + behind_matches
+
+
+def search_places(config: RowsConfig) -> int:
+    """The most groups that can be between their last fetch and their ranking."""
+    return distance_places(config, LEVELS, _waits(config))
+
+
 def search_latency(config: RowsConfig) -> int:
-    """Cycles from a search's last fetch to the end of its results, if nothing matches."""
-    return 2 + distance_latency(config, LEVELS) + RANKING_LATENCY + 1
+    """Cycles from a search's last fetch to the end of its results, if nothing matches and its last group is one row."""
+    return ROWS_LATENCY + distance_latency(config, LEVELS, _waits(config)) + RANKING_LATENCY + 1
 
 
 class Search(wiring.Component):
-    """Compares a query with the rows from `first` to `stop - 1`, a beat of `banks` rows in each cycle.
+    """Compares a query with a `command`'s rows, a beat of `banks` rows in each cycle.
 
-    The owner passes `fetch` to `Rows` and brings back `words`, with the same beat of `query` and `mask`.
-    One command follows another without a gap. `scanning` falls once the last fetch has gone.
+    The owner passes `fetch` to `Rows` and brings back `words`, with the same beat of `query` and `mask`. Only an
+    injector holds those up. `scanning` falls once the last fetch has gone, and `finishing` marks that fetch.
+    If searches `overlap`, one follows another without a gap. If not, send none until the last has been answered.
     """
 
-    def __init__(self, config: RowsConfig) -> None:
-        self._config = config
+    def __init__(self, config: RowsConfig, *, overlap: bool) -> None:
+        self._config, self._overlap = config, overlap
         bound, tag = config.items.bit_length(), scan_layout(config)
         group = data.ArrayLayout(config.width, config.banks)
         super().__init__(
             {
-                "command": In(stream_of(first=bound, stop=bound, goal=goal_layout(config))),
+                "command": In(stream.Signature(command_layout(config))),
                 "scanning": Out(1),
-                "fetch": Out(stream_of(row=bound + 1, beat=range(config.beats), tag=tag)),
+                "finishing": Out(1),
+                "fetch": Out(stream_of(row=bound, beat=range(config.beats), tag=tag)),
                 "words": In(stream_of(group=group, live=config.banks, tag=tag)),
                 "query": In(config.width),
                 "mask": In(config.width),
@@ -64,26 +78,47 @@ class Search(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         config, words = self._config, self.words.p
-        self._scan(m)
-
-        distance = Distance(config, levels=LEVELS, lanes=config.banks, copies=config.copies, tag=group_layout(config))
-        m.submodules.distance = distance
+        tag = data.StructLayout({"live": config.banks, "scan": scan_layout(config) if config.all_sites else 0})
+        m.submodules.distance = distance = Distance(
+            config, levels=LEVELS, waits=_waits(config), lanes=config.banks, copies=config.copies, tag=tag
+        )
         m.submodules.ranking = ranking = Ranking(config)
-        tag = Signal(group_layout(config))
-        m.d.comb += [tag.eq(words.tag.rows), tag.eligible.eq(words.tag.rows.eligible & words.live)]
-        room, query, gate = has_room(m, distance.i), self.query, Const(1)
+        self._scan(m, self._share_commands(m, ranking.command), distance.reserve)
+
+        query, gate = self.query, Const(1)
         if config.all_sites:
             beat, _ = count_beats(m, config, fired(self.words))
-            place = Place(Site.QUERY, Const(0), beat, words.tag.last & words.tag.rows.final)
+            place = Place(Site.QUERY, Const(0), beat, words.tag.last & words.tag.final)
             (query,), gate, _ = inject(
-                m, self.settings, Site.QUERY, place, [query], self.words.valid, room, config.lanes
+                m, self.settings, Site.QUERY, place, [query], self.words.valid, Const(1), config.lanes
             )
-        differences = Cat((row ^ query) & self.mask for row in words.group)
-        drive(m, distance.i, self.words.valid & gate, bits=differences, last=words.tag.last, tag=tag)
-        m.d.comb += self.words.ready.eq(room & gate)
+        m.d.comb += [
+            distance.i.valid.eq(self.words.valid & gate),
+            distance.i.p.bits.eq(Cat((row ^ query) & self.mask for row in words.group)),
+            distance.i.p.last.eq(words.tag.last),
+            distance.i.p.tag.eq(Cat(words.live, words.tag)),
+            self.words.ready.eq(gate | ~self.words.valid),
+        ]
         self._vote(m, distance.o, ranking.i)
         wiring.connect(m, ranking.o, wiring.flipped(self.results))
         return m
+
+    def _share_commands(self, m: Module, ranked: stream.Interface) -> stream.Interface:
+        """Give each command to the ranking, and return it for the scan, which runs ahead."""
+        scanned, has_place = ranked.signature.flip().create(), Const(1)
+        if self._overlap:
+            m.submodules.commands = queue = SyncFIFO(width=ranked.p.shape().size, depth=search_places(self._config))
+            m.d.comb += [queue.w_en.eq(fired(self.command)), queue.w_data.eq(self.command.p)]
+            m.d.comb += [ranked.valid.eq(queue.r_rdy), ranked.p.eq(queue.r_data), queue.r_en.eq(ranked.ready)]
+            has_place = queue.w_rdy
+        else:
+            m.d.comb += [ranked.valid.eq(self.command.valid), ranked.p.eq(self.command.p)]
+        m.d.comb += [
+            scanned.valid.eq(self.command.valid & has_place),
+            scanned.p.eq(self.command.p),
+            self.command.ready.eq(scanned.ready & has_place),
+        ]
+        return scanned
 
     def _vote(self, m: Module, source: stream.Interface, sink: stream.Interface) -> None:
         """Pass the distances on, through any injector and the vote among any copies."""
@@ -91,36 +126,25 @@ class Search(wiring.Component):
         spaced = [Cat(each, Const(0, NUMBER_BITS - len(each))) for each in source.p.distances]
         numbers = [Cat(spaced[bank * config.copies :][: config.copies]) for bank in range(config.banks)]
         if config.all_sites:
-            place = Place(Site.DISTANCE, tag.group.shift_left(config.bank_bits), Const(0), tag.final)
+            place = Place(Site.DISTANCE, tag.scan.group.shift_left(config.bank_bits), Const(0), tag.scan.final)
             padded = [Cat(each, Const(0, distance_width(config) - len(each))) for each in numbers]
             numbers, gate, _ = inject(m, self.settings, Site.DISTANCE, place, padded, source.valid, sink.ready, 2)
-        m.d.comb += [sink.valid.eq(source.valid & gate), sink.p.tag.eq(tag), source.ready.eq(sink.ready & gate)]
+        m.d.comb += [sink.valid.eq(source.valid & gate), sink.p.live.eq(tag.live), source.ready.eq(sink.ready & gate)]
         for bank, copies in enumerate(numbers):
             m.d.comb += sink.p.distances[bank].eq(
                 voted([copies.word_select(n, NUMBER_BITS) for n in range(config.copies)])
             )
 
-    def _scan(self, m: Module) -> None:
+    def _scan(self, m: Module, commands: stream.Interface, reserve: stream.Interface) -> None:
         config, fetch = self._config, self.fetch.p
-        command, row = Signal.like(self.command.p, reset_less=True), Signal.like(fetch.row, reset_less=True)
         beat, last = count_beats(m, config, fired(self.fetch))
-        final = wire(m, row + config.banks >= command.stop, "final")
-        rows = [Cat(Const(bank, config.bank_bits), row[config.bank_bits :]) for bank in range(config.banks)]
+        scanning, _, row, final = walk(m, commands, config.banks, fired(reserve))
         m.d.comb += [
-            self.fetch.valid.eq(self.scanning),
+            reserve.valid.eq(scanning & last & self.fetch.ready),
+            self.scanning.eq(scanning),
+            self.finishing.eq(last & final),
+            self.fetch.valid.eq(scanning & (reserve.ready | ~last)),
             fetch.row.eq(row),
             fetch.beat.eq(beat),
-            fetch.tag.last.eq(last),
-            fetch.tag.rows.group.eq(row[config.bank_bits :]),
-            fetch.tag.rows.eligible.eq(Cat((each >= command.first) & (each < command.stop) for each in rows)),
-            fetch.tag.rows.final.eq(final),
-            fetch.tag.rows.goal.eq(command.goal),
-            self.command.ready.eq(~self.scanning | (self.fetch.ready & last & final)),
+            fetch.tag.eq(Cat(last, final, row[config.bank_bits :])),
         ]
-        with m.If(fired(self.fetch) & last):
-            m.d.sync += row.eq(row + config.banks)
-        with m.If(self.command.ready):
-            m.d.sync += self.scanning.eq(self.command.valid)
-        with m.If(fired(self.command)):
-            aligned = self.command.p.first[config.bank_bits :].shift_left(config.bank_bits)
-            m.d.sync += [command.eq(self.command.p), row.eq(aligned)]

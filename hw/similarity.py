@@ -53,9 +53,11 @@ class Similarity(wiring.Component):
         m = Module()
         a, b = self.s_axis_a, self.s_axis_b
         m.submodules.distance = distance = Distance(self.config, levels=LEVELS)
-        join(m, a, b, distance.i.ready)
+        offered, ready = a.valid & b.valid, distance.reserve.ready | ~(a.valid & a.p.last)
+        join(m, a, b, ready)
         m.d.comb += [
-            distance.i.valid.eq(a.valid & b.valid),
+            distance.reserve.valid.eq(offered & a.p.last),
+            distance.i.valid.eq(offered & ready),
             distance.i.p.bits.eq(a.p.data ^ b.p.data),
             distance.i.p.last.eq(a.p.last),
             self.m_axis.valid.eq(distance.o.valid),

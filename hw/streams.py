@@ -34,6 +34,15 @@ def delay(m: Module, value: Value, name: str, *, enable: Value | int = 1, cycles
     return value
 
 
+def delay_or_fill(m: Module, value: Value, name: str, fills: Value, bit: int, *, enable: Value) -> Signal:
+    """A data register that takes `bit` everywhere if `fills`. It starts so too, so an FPGA uses its reset pin."""
+    filled = bit * ((1 << len(value)) - 1)
+    register = Signal(len(value), name=name, init=filled, reset_less=True)
+    with m.If(enable):
+        m.d.sync += register.eq(Mux(fills, filled, value))
+    return register
+
+
 def delay_flag(m: Module, flag: Value, name: str, *, enable: Value | int = 1, cycles: int = 1) -> Value:
     """`flag` through registers that reset clears."""
     for _ in range(cycles):
@@ -49,6 +58,17 @@ def has_room(m: Module, sink: stream.Interface) -> Signal:
     return wire(m, ~sink.valid | sink.ready, "room")
 
 
+def carry_on(m: Module, source: stream.Interface, advance: Value, **fields: Value) -> stream.Interface:
+    """The next stage of a pipeline whose stages all move on `advance`. It holds `fields`, then the source's others."""
+    values = {name: Value.cast(source.p[name]) for name, _ in source.p.shape()} | fields
+    shapes = {name: field.shape for name, field in source.p.shape()}
+    stage = stream_of(**{name: shapes.get(name, value.shape()) for name, value in values.items()}).create()
+    load = wire(m, advance & source.valid, "load")
+    m.d.comb += stage.valid.eq(delay_flag(m, source.valid, "valid", enable=advance))
+    m.d.comb += [stage.p[name].eq(delay(m, value, name, enable=load)) for name, value in values.items()]
+    return stage
+
+
 def drive(m: Module, sink: stream.Interface, valid: Value, **fields: Value) -> Signal:
     """Drive `sink` from a register that takes `fields` when `valid`. Returns the ready for their source."""
     room = has_room(m, sink)
@@ -59,15 +79,34 @@ def drive(m: Module, sink: stream.Interface, valid: Value, **fields: Value) -> S
     return room
 
 
+def skid(m: Module, source: stream.Interface) -> stream.Interface:
+    """The same beats with no delay, behind a `source.ready` that comes straight from a register.
+
+    So it can be the enable of every register before it, however many there are.
+    """
+    sink, empty = source.signature.create(), Signal(init=1)
+    payload = Value.cast(source.p)
+    m.d.sync += empty.eq(sink.ready | ~sink.valid)
+    m.d.comb += [
+        source.ready.eq(empty),
+        sink.valid.eq(source.valid | ~empty),
+        sink.p.eq(Mux(empty, payload, delay(m, payload, "skid", enable=empty))),
+    ]
+    return sink
+
+
 def join(m: Module, a: stream.Interface, b: stream.Interface, ready: Value) -> None:
     """Take a beat from both streams at once."""
     m.d.comb += [a.ready.eq(ready & b.valid), b.ready.eq(ready & a.valid)]
 
 
-def accumulate(m: Module, count: Value, bits: int, valid: Value, done: Value, *, is_copy: bool) -> Signal:
-    """The sum of the counts that were `valid` since the last `done`, with this cycle's."""
+def accumulate(
+    m: Module, count: Value, bits: int, valid: Value, done: Value, *, is_copy: bool, carry: Value | None = None
+) -> Signal:
+    """The sum of the counts, and carries, that were `valid` since the last `done`, with this cycle's."""
     so_far = Signal(bits, attrs=KEEP if is_copy else {})
-    grown = wire(m, (so_far + count)[:bits], "grown")
+    total = so_far + count if carry is None else (Cat(carry, so_far) + Cat(carry, count))[1:]
+    grown = wire(m, total[:bits], "grown")
     with m.If(done):
         m.d.sync += so_far.eq(0)
     with m.Elif(valid):
@@ -86,12 +125,12 @@ def at_least(value: Value, bound: int) -> Value:
     return value[bits:].any() | (value[:bits] >= bound if bound < 1 << bits else 0)
 
 
-def count_beats(m: Module, config: Config, step: Value) -> tuple[Signal, Value]:
+def count_beats(m: Module, config: Config, step: Value, init: int = 0) -> tuple[Signal, Value]:
     """A counter of a vector's beats that moves on `step`, and whether it is at the last."""
-    beat = Signal(range(config.beats))
+    beat = Signal(range(config.beats), init=init)
     if config.beats == 1:
         return beat, Const(1)
-    last = Signal(name="at_last_beat")
+    last = Signal(name="at_last_beat", init=init == config.beats - 1)
     with m.If(step):
         m.d.sync += [beat.eq(Mux(last, 0, beat + 1)), last.eq(beat == config.beats - 2)]
     return beat, last

@@ -37,6 +37,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     },
     "counter_bits": {"type": int, "metavar": "N", "help": "bundle, core: bits in a counter (default 8)"},
     "inputs": {"type": int, "metavar": "N", "help": "bundle: vectors in each bundle (default: end on tuser)"},
+    "vectors": {"type": int, "metavar": "N", "help": "bundle: inputs side by side, a power of two to 16 (default 1)"},
     "ties": {"choices": ["parity", "zero", "one"], "help": "bundle: what a tie becomes (default parity)"},
     "ternary": {**SWITCH, "help": "bundle: also give the plane that is 0 at ties"},
     "shift": {"type": int, "metavar": "N", "help": "permute: bits to rotate by, of either sign (default 1)"},

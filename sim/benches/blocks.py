@@ -54,23 +54,31 @@ def bundle(traffic: Traffic, config: BundleConfig) -> None:
     if config.inputs:
         sizes = [config.inputs for _ in traffic.repeats(config.inputs * config.beats, least=2)]
     else:
-        sizes = [2, 1, *(rng.randint(1, min(limit, 8)) for _ in traffic.repeats(4 * config.beats))]
-        for size in (limit + 1, limit, limit + 3):
-            if (sum(sizes) + size) * config.beats <= LONGEST_BUNDLE:
+        sizes = [2, 1, *(rng.randint(1, min(limit, 8 + 2 * config.vectors)) for _ in traffic.repeats(4 * config.beats))]
+        for size in (limit + 1, limit, limit + 2 + config.vectors):
+            if (sum(sizes) + size) * config.beats <= LONGEST_BUNDLE * config.vectors:
                 sizes.insert(rng.randrange(len(sizes)), size)
     for size in sizes:
         # Drawing from few vectors drives counters to both ends of their range.
         pool = [traffic.some_vector() for _ in range(rng.choice([2, size]))]
         inputs = [rng.choice(pool) for _ in range(size)] if size > 4 else [traffic.some_vector() for _ in range(size)]
-        for place, vector in enumerate(inputs, 1):
-            traffic.vector("s_axis", {} if config.inputs else {"user": place == size}, data=vector)
+        for start in range(0, size, config.vectors):
+            group = inputs[start:][: config.vectors]
+            absent, final = config.vectors - len(group), start + config.vectors >= size
+            header = {} if config.inputs else {"user": int(final)}
+            if header and config.vectors > 1:
+                header["absent"] = absent if final else rng.randrange(config.vectors)
+            group += [traffic.some_vector() for _ in range(absent)]
+            traffic.vector(
+                "s_axis", header, **{f.name: each for f, each in zip(config.input_fields, group, strict=True)}
+            )
+            traffic.budget += config.cycles["per group of inputs"]
         result: dict[str, model.Vectors | int] = {"data": model.bundle(inputs[:limit], ties=config.ties)}
         if config.ternary:
             result["nonzero"] = model.ternary_bundle(inputs[:limit]).nonzero
         if not config.inputs:
             result["user"] = size > limit
         traffic.vector("m_axis", None, **result)
-        traffic.budget += size * config.cycles["per input"]
     traffic.budget += config.cycles["latency, from the final input"]
 
 
