@@ -10,6 +10,7 @@ GROUPS = (
     "designs",
     "sweep",
     "boards",
+    "report",
 )
 
 
