@@ -28,19 +28,19 @@ log = logging.getLogger(__name__)
 # Turning processes into multiplexers leaves no `always @*`, which Icarus would not run at time 0.
 # Flattening leaves one module, so that two designs never clash.
 # Folding constants into wide logic would shred it into single bits, which simulate very slowly.
+# A wire with one field that depends on another looks like a loop to Verilator, until it is split.
 SCRIPT = """
 read_verilog -lib macros.v; read_rtlil design.il; proc -norom -noopt; {forget} flatten -noscopeinfo; opt_clean -purge
 setattr -set keep 1 a:keep %ci1 t:$dff %i
 opt_expr -keepdc -mux_bool t:$mux t:$pmux r:Y_WIDTH=1; opt_merge; pmuxtree; opt_clean -purge
-opt_dff; opt_clean -purge; write_verilog -noparallelcase design.v
+opt_dff; opt_clean -purge; splitnets -driver w:* t:$*dff* %co:+[Q] %d; opt_clean -purge
+write_verilog -noparallelcase design.v
 """
 FORGET_INITIAL_VALUES = "setattr -unset init; delete t:$meminit_v2;"
 HEADER = """\
 {banner}
 // One clock, a synchronous active-high reset, and AXI4-Stream ports.
 
-// Yosys leaves it to Verilog's own rules to extend and truncate operands.
-/* verilator lint_off WIDTH */
 module {name} (
   {pins}
 );
@@ -50,6 +50,11 @@ _ZEROED_MEMORY = re.compile(
     rf"^ *cell \$meminit_v2 .*\n"
     rf"(?: *(?:parameter (?!.*{PRESET}).*|connect \\(?:ADDR|EN) .*|connect \\DATA \d+'0*)\n)* *end\n",
     re.M,
+)
+_WAIVERS = (
+    ("Sums and shifts, whose operands Verilog's own rules extend or truncate.", "[-+*]|<<<?|>>>?", ["WIDTH"]),
+    ("Tests for equality, whose narrower operand is extended.", "[=!]=|!", ["WIDTH"]),
+    ("Checks of order, of which some always hold at this size.", "[<>]=?", ["WIDTH", "CMPCONST", "UNSIGNED"]),
 )
 _ATTRIBUTE = re.compile(r"^ *\(\* (?!no_rw_check|ram_style|keep ).*\n", re.M)
 
@@ -151,7 +156,18 @@ def flat_module(
     text = cached_file("design.v", [identity, suffix, str(asic), *_generator_identity()], build).read_text()
     body = _ATTRIBUTE.sub("", text.partition(");\n")[2]).replace(TOP, top)
     header = HEADER.format(banner=comment, name=top + suffix, pins=",\n  ".join(map(", ".join, [["clk, rst"], *pins])))
-    return f"{header}{body}/* verilator lint_on WIDTH */\n" + macro_models(macros_in(body, top + suffix), top + suffix)
+    return header + _with_waivers(body) + macro_models(macros_in(body, top + suffix), top + suffix)
+
+
+def _with_waivers(body: str) -> str:
+    """Gather at the module's end the few kinds of assignment that a linter objects to, so that it checks the rest."""
+    body = body.removesuffix("endmodule\n")
+    for reason, operators, warnings in _WAIVERS:
+        statement = re.compile(rf"^  assign [^=\n]*=.* (?:{operators}) .*;\n", re.M)
+        if found := "".join(statement.findall(body)):
+            off, on = (" ".join(f"/* verilator lint_{way} {each} */" for each in warnings) for way in ("off", "on"))
+            body = f"{statement.sub('', body)}\n  // {reason}\n  {off}\n{found}  {on}\n"
+    return body + "endmodule\n"
 
 
 def _generator_identity() -> list[str]:
