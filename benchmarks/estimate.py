@@ -22,10 +22,10 @@ from hyperloom.boards import calibration
 from hyperloom.boards.estimate import estimate, parts
 from hyperloom.boards.families import FAMILIES, RESOURCE_NAMES
 from hyperloom.boards.report import synthesise
-from hyperloom.model import Dataset, train
+from hyperloom.sim.random_designs import ENCODERS, random_model
 
 FITTED, SCORED = 1, 2  # seeds
-KINDS = [*hw.DESIGNS, "record", "projection", "learned", "ngram", "signal"]
+KINDS = [*hw.DESIGNS, *ENCODERS]
 LUT_PARTS = ["luts", "shared_luts", "sum_bits", "compare_bits", "constant_bits", "ram_luts", "choices", "enables"]
 TERMS = {"luts": LUT_PARTS, "ffs": ["flops"], "logic_cells": [*LUT_PARTS, "lone_flops"]}
 SMALL_PARTS = ["shared_luts", "constant_bits"]
@@ -33,15 +33,8 @@ PULL = 0.1  # towards weights of 1, or 0 for the small parts, where the draws sa
 
 
 def classifier(encoder: str, rng: random.Random) -> hw.Config:
-    numbers, classes = np.random.default_rng(rng.getrandbits(32)), rng.choice([3, 5, 10, 21])
-    labels, options = np.arange(40 * classes) // 40, {"dim": rng.choice([200, 512, 1000, 2048])}
-    if encoder == "ngram":
-        data = ["".join(rng.choices("abcdefghijklmnopqrstuvwxyz ", k=60)) for _ in labels]
-    else:
-        data = numbers.normal(size=(len(labels), 4 if encoder == "signal" else rng.choice([12, 64, 150])))
-        data = (20 * data).astype(np.int8) if rng.random() < 0.5 else data
-        options |= {"bits": rng.randint(1, 4)} | ({"window": 8, "hop": 4} if encoder == "signal" else {})
-    model = train(Dataset(data, labels), encoder=encoder, holdout=0, epochs=1, **options).model
+    features = 4 if encoder == "signal" else rng.choice([12, 64, 150, 617])
+    model = random_model(encoder, rng, rng.choice([200, 512, 1000, 2048]), features, rng.choice([3, 5, 10, 21]))
     return hw.ClassifierConfig(model=model, width=rng.choice([16, 32, 64, 128, 256]), learn_on_chip=rng.random() < 0.2)
 
 

@@ -132,21 +132,21 @@ class Registers(wiring.Component):
         return m
 
     def _count(self, m: Module) -> None:
-        cycles, results, high = Signal(64, name="cycles"), Signal(32, name="results"), Signal(32, name="high")
-        self._readable |= {"CYCLES_LOW": cycles[:32], "CYCLES_HIGH": high, "RESULTS": results}
+        lower, upper, latched, results = (Signal(32, name=name) for name in ("lower", "upper", "latched", "results"))
+        self._readable |= {"CYCLES_LOW": lower, "CYCLES_HIGH": latched, "RESULTS": results}
         flags = Mux(self._written(m, "CONTROL", Const(1)), self.s_axil.wdata, 0)
         m.d.sync += [
             self.restart.eq((flags & Control.RESET).any()),
-            cycles[:32].eq(cycles[:32] + 1),
+            lower.eq(lower + 1),
             results.eq(results + self.results_leave),
         ]
         # The upper half carries a cycle late. That halves the adder, and suits the latch, which is a cycle late too.
-        with m.If(delay_flag(m, cycles[:32].all() & ~(flags & Control.CLEAR).any(), "wrapped")):
-            m.d.sync += cycles[32:].eq(cycles[32:] + 1)
+        with m.If(delay_flag(m, lower.all() & ~(flags & Control.CLEAR).any(), "wrapped")):
+            m.d.sync += upper.eq(upper + 1)
         with m.If(self._taking & self._at("CYCLES_LOW")):
-            m.d.sync += high.eq(cycles[32:])
+            m.d.sync += latched.eq(upper)
         with m.If(flags & Control.CLEAR):
-            m.d.sync += [cycles.eq(0), results.eq(0)]
+            m.d.sync += [lower.eq(0), upper.eq(0), results.eq(0)]
 
     def _rows(self, m: Module, is_free: Value) -> VectorBuffer:
         layout, bus, step = self._layout, self.s_axil, self._step

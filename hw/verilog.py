@@ -33,8 +33,7 @@ SCRIPT = """
 read_verilog -lib macros.v; read_rtlil design.il; proc -norom -noopt; {forget} flatten -noscopeinfo; opt_clean -purge
 setattr -set keep 1 a:keep %ci1 t:$dff %i
 opt_expr -keepdc -mux_bool t:$mux t:$pmux r:Y_WIDTH=1; opt_merge; pmuxtree; opt_clean -purge
-opt_dff; opt_clean -purge; splitnets -driver w:* t:$*dff* %co:+[Q] %d; opt_clean -purge
-write_verilog -noparallelcase design.v
+opt_dff; opt_clean -purge; splitnets -driver; opt_clean -purge; write_verilog -noparallelcase design.v
 """
 FORGET_INITIAL_VALUES = "setattr -unset init; delete t:$meminit_v2;"
 HEADER = """\

@@ -24,6 +24,9 @@ def _verify(parser: ArgumentParser) -> None:
         help=f"{DESIGNS}, or a generated folder (default: every design)",
     )
     add("--asic", action="store_true", help="check the Verilog for ASICs, in which everything starts undefined")
+    add("--random", action="store_true", help="draw each run's options from its seed; DESIGN may be classifier")
+    add("--simulator", action="append", choices=["icarus", "verilator"], help="may be repeated (default icarus)")
+    add("--junit", type=Path, metavar="FILE.xml", help="also write the results as JUnit XML")
     add("--runs", type=int, default=1, metavar="N", help="runs, each with the next seed (default 1)")
     add(
         "--bench-seed",
@@ -44,5 +47,5 @@ def _verify(parser: ArgumentParser) -> None:
 
 COMMANDS = (
     ("generate", "Write a design's Verilog, with a testbench and a page on its ports.", _generate),
-    ("verify", "Check generated Verilog against the model, with cocotb on Icarus Verilog.", _verify),
+    ("verify", "Check generated Verilog against the model, with cocotb on Icarus Verilog or Verilator.", _verify),
 )

@@ -127,8 +127,9 @@ async def any_design_counts_cycles_past_32_bits(dut):
     cleared = get_sim_time("ns")
     await ClockCycles(dut.clk, 100)
     assert 100 <= await soc.read(CYCLES_LOW) <= (get_sim_time("ns") - cleared) / 10 + 8
-    (counter,) = (signal for signal in dut if signal._name.endswith("cycles"))
+    (counter,) = (signal for signal in dut if signal._name.endswith("lower"))
     for short in range(1, 10):  # the carry comes before, between and after the two reads
+        await soc.write(CONTROL, 2)
         counter.value = 2**32 - short
         counted = await soc.read(CYCLES_LOW) | await soc.read(CYCLES_HIGH) << 32
         assert 2**32 - short <= counted < 2**32 + 30

@@ -28,7 +28,7 @@ def powered_up_at_random(verilog, rng):
         return f"{declaration} initial begin {' '.join(f'{name} {place} = {value};' for place in places)} end"
 
     filled, count = re.subn(
-        r"^(  reg (?:signed )?(?:\[(\d+):0\] )?([^\s;]+) *(\[\d+:\d+\])?;)", fill, verilog, flags=re.M
+        r"^(  reg (?:signed )?(?:\[(\d+):\d+\] )?([^\s;]+) *(\[\d+:\d+\])?;)", fill, verilog, flags=re.M
     )
     assert count == len(re.findall(r"^  reg ", verilog, re.M))
     return filled
