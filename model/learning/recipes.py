@@ -167,16 +167,21 @@ class Job:
             return False
         codes = self._quantiser(recipe.bits or 8).codes(self.samples.rows)
         folds = (shuffled_ranks(self.classes, recipe.seed) + self.classes) % FOLDS
-        wins = losses = 0
+        wins, losses, sound = 0, 0, replace(recipe, ber=0.0)
         for fold in self.progress(range(FOLDS if len(codes) < PLENTY else 1), "choosing an encoder"):
             held, truth = folds == fold, self.classes[folds == fold]
             others = Job(self.samples[~held], self.classes[~held], self.count, self.columns, quietly)
-            encoder, vectors = others._projection(replace(recipe, ber=0.0))
-            flexible = distances(encoder.encode(self.samples[held]), vectors).argmin(axis=1) == truth
-            rule = LinearRule.fit(codes[~held], others.classes, self.count)
-            linear = rule.probabilities(codes[held]).argmax(axis=1) == truth
+            flexible = self._nearest(held, *others._projection(sound)) == truth
+            if (recipe.dim or LINEAR_DIM) < LINEAR_DIM:  # so few bits may be unable to follow the regression
+                linear = self._nearest(held, *others._follow_linear_rule(sound)) == truth
+            else:
+                rule = LinearRule.fit(codes[~held], others.classes, self.count)
+                linear = rule.probabilities(codes[held]).argmax(axis=1) == truth
             wins, losses = wins + np.sum(flexible & ~linear), losses + np.sum(linear & ~flexible)
         return bool(wins - losses <= np.sqrt(wins + losses) / 2)
+
+    def _nearest(self, chosen: np.ndarray, encoder: Projection, vectors: Vectors) -> Integers:
+        return distances(encoder.encode(self.samples[chosen]), vectors).argmin(axis=1)
 
 
 def gram_size(recipe: Recipe) -> int:
