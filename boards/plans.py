@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 WIDTHS = [1 << bits for bits in range(3, MAX_WIDTH.bit_length())]
 LOGIC = ("luts", "ffs", "logic_cells")
-ROUTABLE = {"ice40": 1.0, "ecp5": 0.7, "gowin": 0.75, "xilinx": 0.7}  # the share of the logic that is worth trying
+ROUTABLE = {"ice40": 1.0, "ecp5": 0.7, "gowin": 0.5, "xilinx": 0.7}  # the share of the logic that is worth trying
 DOUBT = 1.15  # an estimate of logic may be too high by this much
 SMALL_DEVICE = 10_000  # LUTs, below which the injector gets the fewest lanes
 FEWER_COUNTER_BITS = 6  # bundles of up to 63 vectors
@@ -98,7 +98,7 @@ class Plan:
         extras = [name for name, option in (("injector", "faults"), ("SPRAM", "spram")) if options[option]]
         if isinstance(self.config, CoreConfig) and self.config.counter_bits != CoreConfig.counter_bits:
             extras.append(f"{self.config.counter_bits}-bit counters")
-        return f"width {self.config.width}{' with ' * bool(extras)}{' and '.join(extras)}, at {self.mhz:g} MHz"
+        return f"width {self.config.width}{''.join(f', {extra}' for extra in extras)}, at {self.mhz:g} MHz"
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ class Order:
     widest: int = MAX_WIDTH
 
     def __post_init__(self) -> None:
-        require_range("baud", self.baud, 300, 50_000_000)
+        require_range("baud", self.baud, 9600, 50_000_000)
         if self.mhz is not None and not 1 <= self.mhz <= 1000:
             raise InputError(f"the clock is in MHz, and must be from 1 to 1,000, not {self.mhz:g}")
         if self.options.get("spram") and not (self.board.device and self.board.device.capacity.sprams):

@@ -134,7 +134,8 @@ def route(plan: Plan, seed: int) -> Routed:
 def _for_himbaechel(arguments: list[str]) -> list[str]:
     """Amaranth has the options of the nextpnr-gowin that this one replaced."""
     text = "\0".join(arguments).replace("--family\0", "--vopt\0family=").replace("--cst\0", "--vopt\0cst=")
-    return text.split("\0")
+    # By default it searches a crowded device for very long before it gives up.
+    return [*text.split("\0"), "--placer-heap-cell-placement-timeout=400"]
 
 
 def _fmax(report: dict) -> float:

@@ -16,7 +16,7 @@ def run(args: Namespace) -> bool:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         shell = board.shell
         print(
-            f"Emulating {shell.identity} at width {shell.identity.config.width}, with {shell.divisor} cycles to a bit. "
+            f"Emulating {shell.identity}, with {shell.divisor} cycles to a bit. "
             f"Give other commands --backend {board.backend}. Ctrl-C stops it.",
             file=sys.stderr,
         )

@@ -75,8 +75,8 @@ class Identity:
         config = self.config
         if not isinstance(config, ClassifierConfig):
             return f"`{config.arguments}`"
-        about = f"{config.layout.encoder} classifier of D = {config.dim:,} with {config.layout.items:,} rows"
-        return f"a stand-alone {about}" if self.standalone else f"a {about}"
+        about = f"{config.layout.encoder}, D = {config.dim:,}, {config.layout.items:,} rows, width {config.width}"
+        return f"a {'stand-alone ' * self.standalone}classifier ({about})"
 
 
 def hardware_mark(config: Config) -> str:
