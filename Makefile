@@ -14,7 +14,7 @@ provide = @command -v $(1) >/dev/null || { \
 	elif command -v brew >/dev/null; then brew install $(3); \
 	else echo "There is no apt-get, dnf or brew here: install $(2) yourself." >&2; exit 1; fi; }
 
-.PHONY: demo verilog sweep test test-long lint bench setup icarus clean
+.PHONY: demo verilog sweep test test-long lint bench boards setup icarus clean
 
 demo: setup
 	$(BIN)/hyperloom demo
@@ -44,6 +44,10 @@ lint: setup
 bench: setup icarus
 	$(BIN)/python benchmarks/software.py
 	$(BIN)/python benchmarks/hardware.py
+
+# DATA=folder trains the models on the public data sets. Without it, random models of the same shapes stand in.
+boards: setup
+	$(BIN)/python benchmarks/boards.py $(if $(DATA),--data "$(DATA)")
 
 setup: .venv/.synced
 
