@@ -58,4 +58,7 @@ def words_of(bits: np.ndarray) -> list[int]:
 def word_address(beat: Value, slot: Value, slots: int) -> Value:
     """Where a beat of one of `slots` vectors lies. Beat-major order needs no adder for a power of two."""
     slot = slot[: (slots - 1).bit_length()]
-    return Cat(slot, beat) if slots.bit_count() == 1 else beat * slots + slot
+    if slots.bit_count() == 1:
+        return Cat(slot, beat)
+    # Written as a product, this would take a multiplier, which is slower than these few adders.
+    return sum((beat.shift_left(bit) for bit in range(slots.bit_length()) if slots >> bit & 1), slot)

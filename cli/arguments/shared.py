@@ -42,6 +42,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "ternary": {**SWITCH, "help": "bundle: also give the plane that is 0 at ties"},
     "shift": {"type": int, "metavar": "N", "help": "permute: bits to rotate by, of either sign (default 1)"},
     "max_length": {"type": int, "metavar": "N", "help": "a text model: bytes that its hardware takes (default 2048)"},
+    "batch": {"type": int, "metavar": "N", "help": "a projection or learned model: samples side by side (default 1)"},
     "learn_on_chip": {**SWITCH, "help": "a model: let labelled samples update or add a class in the hardware"},
     "blank": {**SWITCH, "help": "a model: leave its memories undefined until they are loaded, as in an ASIC"},
 }

@@ -24,8 +24,8 @@ def taught(layout: Layout, learn: Value, label: Value) -> Value:
 
 
 def address_bits(layout: Layout) -> int:
-    """The ring holds two samples: one is read while the next arrives."""
-    return (2 * layout.steps(layout.window) - 1).bit_length()
+    """The ring holds the batch that is read, any that is gathered, and the sample that arrives."""
+    return ((2 * layout.batch + (layout.batch > 1)) * layout.steps(layout.window) - 1).bit_length()
 
 
 def sample_signature(layout: Layout) -> wiring.Signature:
@@ -36,7 +36,7 @@ def sample_signature(layout: Layout) -> wiring.Signature:
 class Buffer(wiring.Component):
     """Offers each sample on `o` once it is whole. It stays readable until the next one is taken.
 
-    `word` follows `address` by a cycle. Windows that overlap share their words.
+    `words` follow `addresses` by a cycle. Windows that overlap share their words.
     """
 
     def __init__(self, layout: Layout) -> None:
@@ -45,8 +45,8 @@ class Buffer(wiring.Component):
             {
                 "i": In(values_signature(layout, layout.code_bits)),
                 "o": Out(sample_signature(layout)),
-                "address": In(address_bits(layout)),
-                "word": Out(layout.lanes * layout.code_bits),
+                "addresses": In(data.ArrayLayout(address_bits(layout), layout.batch)),
+                "words": Out(data.ArrayLayout(layout.lanes * layout.code_bits, layout.batch)),
             }
         )
 
@@ -66,7 +66,7 @@ class Buffer(wiring.Component):
         word = Cat(delay(m, values, "part", enable=taking & (part == place)) for place in range(parts))
         ring = ram.memory(m, "samples", len(word), 1 << len(head))
         ram.write(m, ring, delay(m, head, "write_address"), word, delay_flag(m, taking & fills & kept, "writing"))
-        m.d.comb += self.word.eq(ram.read(m, ring, self.address, 1))
+        m.d.comb += self.words.eq(Cat(ram.read(m, ring, address, 1) for address in self.addresses))
 
         lesson, following = self.i.p.lesson, head + (fills & kept)
         if layout.learns:

@@ -8,6 +8,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.fifo import SyncFIFOBuffered
 from amaranth.lib.wiring import In, Out
 
+from hyperloom.hw.classifier.batching import batch_signature, in_order
 from hyperloom.hw.classifier.buffer import address_bits, sample_signature, ticket_layout
 from hyperloom.hw.classifier.layout import LEVELS, Generator, Layout
 from hyperloom.hw.classifier.memories import Memories
@@ -25,7 +26,7 @@ def encoded_signature(layout: Layout) -> stream.Signature:
 
 
 class Encoder(wiring.Component):
-    """Takes a sample on `i`, reads it through `address` and `word`, and gives its hypervector on `o`.
+    """Takes a batch of samples on `i`, reads them through `addresses` and `words`, and gives their vectors on `o`.
 
     The pipeline never stalls. Instead, a slice begins only when a place is free for it in the queue at the end.
     Padding is not cleared.
@@ -35,14 +36,15 @@ class Encoder(wiring.Component):
         self._layout, self._memories = layout, memories
         super().__init__(
             {
-                "i": In(sample_signature(layout)),
-                "address": Out(address_bits(layout)),
-                "word": In(layout.lanes * layout.code_bits),
+                "i": In(batch_signature(layout, sample_signature(layout))),
+                "addresses": Out(data.ArrayLayout(address_bits(layout), layout.batch)),
+                "words": In(data.ArrayLayout(layout.lanes * layout.code_bits, layout.batch)),
                 "settings": In(SETTINGS),
                 "o": Out(encoded_signature(layout)),
             }
         )
-        self._sample = Signal.like(self.i.p, name="sample", reset_less=True)
+        self._batch = Signal.like(self.i.p, name="batch", reset_less=True)
+        self._sample, self._sums = self._batch.samples[0], layout.batch * layout.slice
         self._stepping, self._ends_slice = Signal(), Signal()
         self._slice, self._group = Signal(range(layout.memory.beats)), Signal(range(layout.groups))
         self._time = Signal(range(layout.steps(layout.window) // layout.groups))
@@ -50,9 +52,10 @@ class Encoder(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         layout = self._layout
-        self._sequence(m)
+        queues = [stream_of(encoded=self.o.p.shape(), closes=1).create() for _ in range(layout.batch)]
+        self._sequence(m, queues)
         heap = self._products(m) if layout.is_projection else self._grams(m)
-        counts, latency = totals(m, heap + [Cat()] * (len(layout.heights) - len(heap)), LEVELS, layout.slice)
+        counts, latency = totals(m, heap + [Cat()] * (len(layout.heights) - len(heap)), LEVELS, self._sums)
         latency += layout.fetch_latency + (not layout.is_projection)
 
         valid = delay_flag(m, self._stepping, "valid", cycles=latency)
@@ -73,13 +76,21 @@ class Encoder(wiring.Component):
             )
         else:
             bits = self._majority(m, sums, voting, Const(layout.terms))
-        result = Cat(bits, of_slice(Value.cast(self._sample.ticket), "ticket"))
-        m.submodules.queue = queue = SyncFIFOBuffered(width=len(result), depth=max(layout.places, 2))
-        m.d.comb += [
-            queue.w_en.eq(delay_flag(m, voting, "voted")),
-            queue.w_data.eq(delay(m, result, "result", enable=voting)),
-        ]
-        m.d.comb += [self.o.valid.eq(queue.r_rdy), self.o.p.eq(queue.r_data), queue.r_en.eq(self.o.ready)]
+        tickets = Cat(sample.ticket for sample in self._batch.samples)
+        present = of_slice(self._batch.present, "present") if layout.batch > 1 else Const(1)
+        bits, tickets = (
+            delay(m, bits, "bits", enable=voting),
+            delay(m, of_slice(tickets, "tickets"), "tickets", enable=voting),
+        )
+        written = delay_flag(m, voting, "voted")
+        present = delay(m, present, "present", enable=voting) if layout.batch > 1 else present
+        for place, head in enumerate(queues):
+            own = (each.word_select(place, len(each) // layout.batch) for each in (bits, tickets))
+            result = Cat(*own, ~present[place + 1 :].any())
+            m.submodules[f"queue{place}"] = queue = SyncFIFOBuffered(width=len(result), depth=max(layout.places, 2))
+            m.d.comb += [queue.w_en.eq(written & present[place]), queue.w_data.eq(result)]
+            m.d.comb += [head.valid.eq(queue.r_rdy), head.p.eq(queue.r_data), queue.r_en.eq(head.ready)]
+        in_order(m, layout, queues, self.o)
         return m
 
     def _final_sums(self, m: Module, sums: list[Value], done: Value) -> tuple[list[Value], Value]:
@@ -97,36 +108,53 @@ class Encoder(wiring.Component):
             planes = [wire(m, voted(planes[bit :: len(bits)]), "voted") for bit in bits]
             sums = [Cat(plane[lane] for plane in planes) for lane in range(layout.slice)]
         else:
-            sums = [delay(m, voted(sums[lane :: layout.slice]), "sum", enable=done) for lane in range(layout.slice)]
+            sums = [delay(m, voted(sums[lane :: self._sums]), "sum", enable=done) for lane in range(self._sums)]
         m.d.sync += waiting.eq(done | (waiting & ~gate))
         return sums, wire(m, waiting & gate, "voting")
 
-    def _sequence(self, m: Module) -> None:
+    def _sequence(self, m: Module, queues: list[stream.Interface]) -> None:
         """Step through time within each group of features, and through the groups within each slice."""
-        layout, sample, time, group = self._layout, self._sample, self._time, self._group
-        busy, within_slice, free = Signal(), Signal(), Signal(range(layout.places + 1), init=layout.places)
-        last_time = (
-            (sample.length - 1)[layout.lanes.bit_length() - 1 :][: len(time)] if layout.is_text else layout.window - 1
-        )
+        layout, batch, time, group = self._layout, self._batch, self._time, self._group
+        busy, within_slice = Signal(), Signal()
+        last_time = layout.window - 1
+        if layout.is_text:
+            last_time = Signal.like(time, name="last_time", reset_less=True)
+            with m.If(self.i.ready):
+                m.d.sync += last_time.eq((self.i.p.samples[0].length - 1)[layout.lanes.bit_length() - 1 :])
         ends_group = wire(m, time == last_time, "ends_group")
         ends_sample = wire(m, self._ends_slice & (self._slice == layout.memory.beats - 1), "ends_sample")
+        have_place = []
+        for place, head in enumerate(queues):
+            free, is_present = (
+                Signal(range(layout.places + 1), init=layout.places),
+                batch.present[place] if place else 1,
+            )
+            m.d.sync += free.eq(
+                free
+                + delay_flag(m, fired(head), "freed", cycles=layout.batch > 1)
+                - (self._stepping & ~within_slice & is_present)
+            )
+            have_place.append(free.any())
         m.d.comb += [
-            self._stepping.eq(busy & (within_slice | free.any())),
+            self._stepping.eq(busy & (within_slice | Cat(have_place).all())),
             self._ends_slice.eq(ends_group & (group == layout.groups - 1)),
             self.i.ready.eq(~busy | (self._stepping & ends_sample)),
         ]
-        m.d.sync += free.eq(free + fired(self.o) - (self._stepping & ~within_slice))
         with m.If(self._stepping):
-            m.d.sync += [time.eq(time + 1), self.address.eq(self.address + layout.groups), within_slice.eq(1)]
+            m.d.sync += [time.eq(time + 1), within_slice.eq(1)]
             with m.If(ends_group):
-                m.d.sync += [time.eq(0), group.eq(group + 1), self.address.eq(sample.start + group + 1)]
+                m.d.sync += [time.eq(0), group.eq(group + 1)]
             with m.If(self._ends_slice):
-                m.d.sync += [group.eq(0), self.address.eq(sample.start), within_slice.eq(0)]
-                m.d.sync += self._slice.eq(Mux(ends_sample, 0, self._slice + 1))
+                m.d.sync += [group.eq(0), within_slice.eq(0), self._slice.eq(Mux(ends_sample, 0, self._slice + 1))]
         with m.If(self.i.ready):
-            m.d.sync += busy.eq(self.i.valid)
-        with m.If(fired(self.i)):
-            m.d.sync += [sample.eq(self.i.p), self.address.eq(self.i.p.start)]
+            m.d.sync += [busy.eq(self.i.valid), batch.eq(self.i.p)]
+        for address, sample, coming in zip(self.addresses, batch.samples, self.i.p.samples, strict=True):
+            onwards = address + layout.groups if len(time) else sample.start
+            following = Mux(self._ends_slice, sample.start, Mux(ends_group, sample.start + group + 1, onwards))
+            with m.If(self.i.ready):
+                m.d.sync += address.eq(coming.start)
+            with m.Elif(self._stepping):
+                m.d.sync += address.eq(following)
 
     def _counted(self, m: Module, words: list[Value]) -> Value:
         """The lanes' words side by side, with zeros for lanes that are past the sample or short of an n-gram."""
@@ -147,11 +175,11 @@ class Encoder(wiring.Component):
     def _products(self, m: Module) -> Heap:
         """A column for each bit of the codes, inverted where the weight is -1."""
         layout, weights = self._layout, self._weights(m)
-        codes = data.ArrayLayout(layout.code_bits, layout.lanes)(
-            delay(m, self.word, "codes", cycles=layout.fetch_latency - 1)
+        samples = data.ArrayLayout(data.ArrayLayout(layout.code_bits, layout.lanes), layout.batch)(
+            delay(m, Cat(self.words), "codes", cycles=layout.fetch_latency - 1)
         )
         planes = (
-            [Mux(code[bit], ~weight, weight) for code, weight in zip(codes, weights, strict=True)]
+            [Cat(Mux(codes[lane][bit], ~weight, weight) for codes in samples) for lane, weight in enumerate(weights)]
             for bit in range(layout.code_bits)
         )
         return [wire(m, self._counted(m, plane), "products") for plane in planes]
@@ -159,8 +187,11 @@ class Encoder(wiring.Component):
     def _grams(self, m: Module) -> Heap:
         """One column: each lane's n-gram, bound to its key."""
         layout, n = self._layout, self._layout.n
-        codes = data.ArrayLayout(layout.code_bits, layout.lanes)(delay(m, self.word, "codes"))
-        base = delay(m, self._slice * (layout.top + 1), "table_base", cycles=2)
+        codes = data.ArrayLayout(layout.code_bits, layout.lanes)(delay(m, self.words[0], "codes"))
+        base = Signal(range(layout.memory.beats * (layout.top + 1)))  # where the slice's part of the table starts
+        with m.If(self._stepping & self._ends_slice):
+            m.d.sync += base.eq(Mux(self._slice == layout.memory.beats - 1, 0, base + layout.top + 1))
+        base = delay(m, base, "table_base", cycles=2)
         items = [delay(m, item, "item") for item in self._memories.read(m, "table", [base + code for code in codes])]
         # In a text the symbol before is in the lane before; in a signal it is in the same lane, a cycle earlier.
         stride = 1 if layout.is_text else layout.lanes
@@ -212,7 +243,9 @@ class Encoder(wiring.Component):
         beat, _ = count_beats(m, self._layout.memory, nearly_done)
         (word,) = self._memories.read(m, "thresholds", [beat], nearly_done)
         thresholds = delay(m, word, "thresholds")
-        return Cat(total < thresholds.word_select(lane, len(total)) for lane, total in enumerate(sums))
+        return Cat(
+            total < thresholds.word_select(lane % self._layout.slice, len(total)) for lane, total in enumerate(sums)
+        )
 
     def _majority(self, m: Module, sums: list[Value], voting: Value, terms: Value) -> Value:
         layout, ties = self._layout, Ties.parse(self._layout.ties)

@@ -50,7 +50,8 @@ def fixed_point(quantiser: Quantiser) -> tuple[list[int], list[int], int]:
 class Layout:
     """In each cycle the encoder takes `lanes` features, or symbols of a text, through a `slice` of the dimensions.
 
-    It runs over the buffered sample once for each slice, so it needs counters for only one slice.
+    It runs over the buffered sample once for each slice, so it needs counters for only one slice. A `batch` of
+    samples goes side by side.
     """
 
     encoder: str
@@ -77,6 +78,7 @@ class Layout:
     harden: bool
     flip_lanes: int
     spram: bool
+    batch: int
     sum_bits: int = 1
 
     @property
@@ -141,8 +143,9 @@ class Layout:
         """Slices that may be under way or waiting, for one to follow another without a gap."""
         if self.all_sites:
             return 1  # the sums must wait for the injector
+        waiting = 2 * self.memory.beats * (self.batch > 1)  # for the vectors before them in their batch
         # A buffered queue of two cannot be written in consecutive cycles.
-        return max(3, 1 + -(-self.slice_latency // self.steps(self.length)))
+        return max(3, 1 + -(-self.slice_latency // self.steps(self.length))) + waiting
 
     def stage_cycles(self, length: int) -> dict[str, int]:
         """What each stage takes for a sample of `length` rows. They overlap, so the slowest sets the rate."""
@@ -151,7 +154,7 @@ class Layout:
             return {"search": search}
         steps, rows = self.steps(length), length if self.is_text else self.hop
         encoding = max(steps, -(-(steps + self.slice_latency) // self.places)) * self.memory.beats
-        return {"input": rows * self.row_beats + 1, "encoding": encoding, "search": search}
+        return {"input": rows * self.row_beats + 1, "encoding": -(-encoding // self.batch), "search": search}
 
     def cycles(self, length: int | None = None) -> int:
         return max(self.stage_cycles(length or self.length).values())
@@ -171,9 +174,8 @@ class Layout:
     def _area(self) -> float:
         """Roughly, in LUTs: enough to choose between shapes."""
         generated = 7 * max(self.lanes, self.generator.tile) if self.generator else 0
-        each_dimension = (
-            3 * self.lanes * self.largest_term.bit_length() + generated + 3 * self.sum_bits + 5 * self.banks
-        )
+        adders = 3 * self.lanes * self.largest_term.bit_length() + 3 * self.sum_bits
+        each_dimension = self.batch * adders + generated + 5 * self.banks
         return 500 + self.slice * each_dimension + 2 * self.lanes * self.code_bits + LUTS_A_RAM_BIT * self.table_bits
 
 

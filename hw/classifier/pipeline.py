@@ -12,6 +12,7 @@ from amaranth.lib.fifo import SyncFIFO
 from hyperloom import model as golden
 from hyperloom.files.models import model_bytes
 from hyperloom.hw import ram
+from hyperloom.hw.classifier.batching import gather
 from hyperloom.hw.classifier.buffer import Buffer, taught
 from hyperloom.hw.classifier.encoder import Encoder, encoded_signature
 from hyperloom.hw.classifier.layout import Layout, lay_out
@@ -30,11 +31,12 @@ from hyperloom.model.errors import require_range
 from hyperloom.model.isa import MAX_MEMORY_BITS, Status
 from hyperloom.model.learning.adaptation import COUNTER_BITS
 from hyperloom.model.learning.classifier import MAX_CLASSES
-from hyperloom.model.learning.encoders import DEFAULT_MAX_LENGTH
+from hyperloom.model.learning.encoders import DEFAULT_MAX_LENGTH, Projection
 from hyperloom.model.learning.samples import MAX_TERMS
 
 DEFAULT_CLOCK = 100e6
 SPARE_CLASSES = 2
+MAX_BATCH = 16
 MAX_COUNTER_MEMORY = 208 * 18_432  # all the block RAM of the largest ECP5
 
 
@@ -54,6 +56,7 @@ class ClassifierConfig(Config):
     dim: int = field(init=False)
     items: int | None = None  # rows for classes; by default the model's, and two more for learning
     max_length: int | None = None
+    batch: int | None = None  # samples that share each read of a projection's weights; by default 1
     learn_on_chip: bool = False
     blank: bool = False  # no memory has initial contents, as in an ASIC
     faults: bool = False  # an injector for reads of the classes
@@ -73,6 +76,10 @@ class ClassifierConfig(Config):
             if self.model.encoder.name != "ngram":
                 raise InputError(f"max_length applies to the ngram encoder, not to {self.model.encoder.name}")
             require_range("max_length", self.max_length, self.model.encoder.n, MAX_TERMS)
+        if self.batch is not None:
+            require_range("batch", self.batch, 1, MAX_BATCH)
+            if self.batch > 1 and (not isinstance(self.model.encoder, Projection) or self.all_sites):
+                raise InputError("batches are for the projection and learned encoders, without all_sites")
         if self.layout.table_bits > MAX_MEMORY_BITS:
             raise InputError(f"the encoder's table is past the limit of {MAX_MEMORY_BITS:,} bits: use a smaller dim")
         if self.learn_on_chip and (bits := COUNTER_BITS * self.layout.items * self.dim) > MAX_COUNTER_MEMORY:
@@ -95,7 +102,8 @@ class ClassifierConfig(Config):
         best = max(configs, key=lambda config: config.rate(clock))
         raise InputError(
             f"{rate:,.0f} samples a second cannot be met at {clock / 1e6:g} MHz: the best is "
-            f"{int(best.rate(clock)):,}, with width {best.width}; raise the clock, or train with a smaller dim"
+            f"{int(best.rate(clock)):,}, with width {best.width}; raise the clock or the batch, "
+            "or train with a smaller dim"
         )
 
     def rate(self, clock: float = DEFAULT_CLOCK) -> float:
@@ -115,6 +123,7 @@ class ClassifierConfig(Config):
             harden=self.harden,
             flip_lanes=self.lanes,
             spram=self.spram,
+            batch=self.batch or 1,
         )
 
     @property
@@ -195,8 +204,10 @@ class ClassifierConfig(Config):
             f"per {sample}": layout.cycles(),
             **{f"  its {stage} alone": cycles for stage, cycles in stages.items()},
             "latency, at most": sum(stages.values())
+            + (layout.batch - 1) * stages.get("encoding", 0)
             + max(layout.window - layout.hop, 0) * layout.row_beats * (not layout.is_text)
-            + waits,
+            + waits
+            + 2 * (layout.batch > 1),
             "per class written": self.beats * (LEARNER_CYCLES if layout.learns else 1),
         }
 
@@ -268,12 +279,12 @@ class Classifier(wiring.Component):
             quantiser.i.valid.eq(source.valid),
             quantiser.i.p.eq(Cat(source.p.values, source.p.last, lesson)),
             source.ready.eq(quantiser.i.ready),
-            buffer.address.eq(encoder.address),
-            encoder.word.eq(buffer.word),
+            buffer.addresses.eq(encoder.addresses),
+            encoder.words.eq(buffer.words),
             encoder.settings.eq(settings),
         ]
         wiring.connect(m, quantiser.o, buffer.i)
-        wiring.connect(m, buffer.o, encoder.i)
+        gather(m, layout, buffer.o, encoder.i)
         return encoder.o
 
     def _precoded(self, m: Module) -> stream.Interface:

@@ -32,7 +32,7 @@ def classifier(traffic: Traffic, config: ClassifierConfig) -> None:
     images = encoder_images(layout, config.model)
     bench.load(images if config.blank else {name: words[:2] for name, words in images.items()})
     bench.restore(range(layout.items) if config.blank else changed if traffic.after_cut else [])
-    bench.run(len(traffic.repeats(2 * layout.cycles(), least=2)))
+    bench.run(len(traffic.repeats(2 * layout.cycles(), least=2 * layout.batch)))
 
     bench.write(changed[0], traffic.some_vector())
     bench.write(changed[-1], None)
@@ -110,7 +110,8 @@ class _Bench:
             self._send(Samples(samples.rows, np.array([0]), np.array([rows])), [None])
         self._send(samples, labels)
 
-        cycles = self.config.cycles["latency, at most"] + layout.window * layout.row_beats * (not layout.is_text)
+        cycles = 2 * (layout.batch - 1) * layout.cycles()  # the first batch and the last need not be full
+        cycles += self.config.cycles["latency, at most"] + layout.window * layout.row_beats * (not layout.is_text)
         sent = replace(samples, lengths=np.where(samples.lengths > layout.window, 1, samples.lengths))
         vectors = self._twin.encode(sent)
         for encoded, length, label in zip(vectors, samples.lengths.tolist(), labels, strict=True):

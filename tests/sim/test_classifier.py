@@ -23,6 +23,8 @@ def options(kind, **given):
         ("ngram", {"width": 8, "blank": True, "learn_on_chip": True, "items": 7}),
         ("signal", {"width": 16, "learn_on_chip": True}),
         ("precoded", {"width": 16, "learn_on_chip": True}),
+        ("learned", {"width": 16, "batch": 3, "learn_on_chip": True}),
+        pytest.param("projection", {"width": 64, "batch": 4, "harden": True, "faults": True}, marks=pytest.mark.long),
         ("projection", {"width": 16, "all_sites": True}),
         ("ngram", {"width": 16, "all_sites": True, "harden": True}),
         ("record", {"width": 16, "faults": True}),
