@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from amaranth import Const, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 
 from hyperloom.hw.compressor import count_planes
@@ -104,7 +104,9 @@ class Bundle(wiring.Component):
             counters.i.valid.eq(group.valid),
             *(plane.eq(value) for plane, value in zip(counters.i.p.addend, addend, strict=True)),
             counters.i.p.carry.eq(carry),
-            *(counters.i.p[name].eq(group.p[name]) for name in ("first", "final", "last")),
+            counters.i.p.first.eq(group.p.first & group.valid),
+            counters.i.p.final.eq(group.p.final),
+            counters.i.p.last.eq(group.p.last),
             counters.i.p.n.eq(Mux(overflow, config.max_inputs, (group.p.added + 1) * config.vectors - group.p.absent)),
             counters.i.p.ties.eq(Ties.parse(config.ties)),
             counters.i.p.tag.eq(overflow),
@@ -125,29 +127,35 @@ class Bundle(wiring.Component):
         groups = -(-config.inputs // count) if config.inputs else (config.max_inputs + 1) // count
         # The counters are one vector short of holding `groups` groups, unless `inputs` is given.
         added, first, at_end, full = Signal(range(max(groups, 2))), Signal(init=1), Signal(init=groups == 1), Signal()
+        ending, places = wire(m, fired(source) & source.p.last, "ending"), range(count)  # from the last vector down
         if config.inputs:
             final, at_brim, absent = at_end, Const(0), Mux(at_end, -config.inputs % count, 0)
+            left_out = Cat(at_end & (place < -config.inputs % count) for place in places)
         else:
             begun, at_brim = Signal(), at_end
-            with m.If(fired(source)):
-                m.d.sync += begun.eq(~source.p.last)
-
-            def of_first_beat(value: Value, name: str) -> Value:
-                return Mux(begun, delay(m, value, name, enable=~begun), value)
-
-            final = of_first_beat(source.p.user, "final")
-            absent = of_first_beat(Mux(source.p.user, source.p.absent, 0), "absent") if count > 1 else Const(0)
-        with m.If(fired(source) & source.p.last):
+            closes = wire(m, ~begun & source.p.user, "closes")
+            given = source.p.absent if count > 1 else Const(0)
+            final = Mux(begun, delay(m, closes, "final", enable=~begun), closes)
+            absent = Mux(final, Mux(begun, delay(m, given, "absent", enable=~begun), given), 0)
+            # Each of these reaches a whole register, so all that is known before a beat is kept ready.
+            known = Signal(count, init=groups == 1)
+            left_out = wire(m, known | Cat(closes & (given > place) for place in places), "left_out")
+            with m.If(ending):
+                too_many = Mux(at_end, ~Const(0, count), added == groups - 2)
+                m.d.sync += [begun.eq(0), known.eq(Mux(final, known.init, too_many))]
+            with m.Elif(fired(source)):
+                m.d.sync += [begun.eq(1), known.eq(left_out)]
+        with m.If(ending):
             m.d.sync += [first.eq(final), full.eq(at_brim & ~final)]
             with m.If(final):
                 m.d.sync += [added.eq(0), at_end.eq(at_end.init)]
             with m.Elif(~at_end):
                 m.d.sync += [added.eq(added + 1), at_end.eq(added == groups - 2)]
 
-        load, words = wire(m, fired(source), "load"), []
-        for place, field in enumerate(reversed(config.input_fields)):
-            is_left_out = (absent > place) | (full if place else at_brim)
-            words.append(delay_or_fill(m, source.p[field.name], "input", is_left_out, 1 - place % 2, enable=load))
+        words = [
+            delay_or_fill(m, source.p[name], name, source.ready & left_out[place], 1 - place % 2, enable=source.ready)
+            for place, (name, _, _) in enumerate(reversed(config.input_fields))
+        ]
         offered = stream_of(last=1).create()
         m.d.comb += [offered.valid.eq(source.valid), offered.p.last.eq(source.p.last)]
         about = {"first": first, "final": final, "added": added, "absent": absent, "at_brim": at_brim, "full": full}

@@ -14,7 +14,8 @@ from hyperloom.hw.streams import delay, wire
 
 Heap = list[Value]
 
-CHAIN_BITS = 32  # on one carry chain: a longer one is slower, and each has a few idle cells at its ends
+# On one carry chain, for each level between registers. A longer one is slower, but each has idle cells at its ends.
+CHAIN_BITS = 18
 
 
 def full_adders(m: Module, a: Value, b: Value, c: Value) -> tuple[Value, Value]:
@@ -108,7 +109,7 @@ def popcount(m: Module, bits: Value, levels: int, *, keep: int, last: Value) -> 
     while len(numbers) > 1:
         level += 1
         is_registered = level % levels == 0 or len(numbers) == 2
-        numbers = _add_pairs(m, numbers, [nibbles[place] for place in spares[::2]], is_registered)
+        numbers = _add_pairs(m, numbers, [nibbles[place] for place in spares[::2]], levels * CHAIN_BITS, is_registered)
         spares = spares[1::2]
         if is_registered:
             nibbles = delay(m, nibbles, "spares")
@@ -130,18 +131,17 @@ def _nibble_sums(m: Module, bits: Value, keep: int, last: Value) -> Value:
     return delay(m, Cat(word[:whole], Mux(last, 0, word[whole:]))[: len(bits)], "nibbles")
 
 
-def _add_pairs(m: Module, numbers: list[Value], carries: list[Value], is_registered: bool) -> list[Value]:
-    """The sum of each two numbers and a carry. Several share a carry chain.
+def _add_pairs(m: Module, numbers: list[Value], carries: list[Value], room: int, is_registered: bool) -> list[Value]:
+    """The sum of each two numbers and a carry. Several share a carry chain of up to `room` bits.
 
     The place between two sums adds a carry to itself. That passes it to the sum above, and shows the top bit
     of the sum below.
     """
     bits = len(numbers[0]) + 1
-    count, sums = max(CHAIN_BITS // bits, 1), []
-    count = 1 << count.bit_length() - 1
+    count, sums = max(room // bits, 1), []
     for start in range(0, len(carries), count):
         pairs = range(start, min(start + count, len(carries)))
         a, b = (Cat(Cat(carries[pair], numbers[2 * pair + side]) for pair in pairs) for side in (0, 1))
-        chain = (delay if is_registered else wire)(m, (a + b)[1:], "sums")
+        chain = (delay if is_registered else wire)(m, (a[1:] + b[1:] + carries[start])[: len(a)], "sums")
         sums += [chain[place * bits :][:bits] for place in range(len(pairs))]
     return sums

@@ -72,7 +72,7 @@ class CoreConfig(RowsConfig, Machine):
     @property
     def pass_cycles(self) -> int:
         """The most that a LOAD, MASK, STORE, ADD or EMIT takes without stalls or flips."""
-        stages = MIX_LATENCY + rotator_latency(self) + 1 + counters_latency(self.counter_bits)
+        stages = MIX_LATENCY + rotator_latency(self) + 3 + counters_latency(self.counter_bits)
         return ISSUE_CYCLES + self.beats + MOST_EXTRA_FETCHES + stages
 
     def search_cycles(self, rows: int, k: int) -> int:
@@ -303,8 +303,6 @@ class Core(wiring.Component):
         switches = {
             "from_row": self._reads(Source.ROW, Source.FOUND),
             "from_item": self._reads(Source.ITEM),
-            "use_v": self._flag(Flag.V) | self._is(Op.SEARCH),
-            "use_m": self._flag(Flag.M),
             "invert": (self._is(Op.ADD) & negative) ^ ~self._flag(Flag.M),  # without M, the mask is all ones
             "voting": self._is(Op.ADD) & self._flag(Flag.FINAL),
             "to_v": self._is(Op.LOAD),
@@ -318,6 +316,8 @@ class Core(wiring.Component):
         row = Mux(instruction.source == Source.FOUND, self._found[self._place], instruction.a[:bound])
         m.d.sync += [
             *(plan[name].eq(switch & ~failed) for name, switch in switches.items()),
+            plan.no_v.eq(~self._flag(Flag.V) & ~self._is(Op.SEARCH)),
+            plan.no_m.eq(~self._flag(Flag.M)),
             plan.offset.eq(Mux(failed | ~self._reaches(m, "b", 1), 0, config.dim - rotation)),
             plan.search.goal.radius.eq(Mux(self._reaches(m, "c", config.dim), config.dim, instruction.c)),
         ]

@@ -4,7 +4,7 @@ import functools
 import operator
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
-from amaranth.lib import data, stream, wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from hyperloom.hw import ram
@@ -13,10 +13,9 @@ from hyperloom.hw.config import Config
 from hyperloom.hw.flips import SETTINGS, Place, inject
 from hyperloom.hw.streams import (
     KEEP,
-    carry_on,
-    clear_padding,
     count_beats,
     delay,
+    delay_flag,
     delay_or_fill,
     stream_of,
     voted,
@@ -39,7 +38,8 @@ class Counters(wiring.Component):
     is -1. It starts at -1 on `first`, and the addends make the rest so. `n` is the low bits of the weight.
 
     Counters and addends lie in bit planes, each as wide as a beat. Counters are kept in `copies` that vote.
-    With `lanes`, an injector strikes their final values. All stages move on `i.ready`.
+    With `lanes`, an injector strikes their final values. All stages move on `i.ready`. `first` must be low without
+    `i.valid`: each flag that reaches a whole plane comes straight from a register, as its wires take most of a cycle.
     """
 
     def __init__(self, config: Config, bits: int, *, copies: int = 1, lanes: int = 0) -> None:
@@ -55,75 +55,84 @@ class Counters(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        config, advance, gate = self._config, self.i.ready, Const(1)
-        entering = stream_of(first=1, final=1, n=2, ties=2, tag=1, last=1).create()
-        m.d.comb += entering.valid.eq(self.i.valid)
-        m.d.comb += [entering.p[name].eq(self.i.p[name]) for name, _ in entering.p.shape()]
-
+        config, advance, beat, gate = self._config, self.i.ready, self.i.p, Const(1)
         # The higher planes work a cycle behind the lower ones, unless an injector needs them all at once.
         span = self._bits if self._lanes else PLANES_A_STAGE
-        starts = range(0, self._bits, span)
-        stages = [entering]
-        for _ in range(len(starts) + 1):
-            stages.append(carry_on(m, stages[-1], advance))
-        steps = [wire(m, advance & stage.valid, "step") for stage in stages]
-        addends, carry = list(self.i.p.addend), self.i.p.carry
-        all_ones, parity = ~Const(0, config.width), Const(0)
-        for number in range(len(starts)):
-            enter, add = steps[number:][:2]
-            addends = [delay(m, plane, "addend", enable=enter) for plane in addends]
+        count = -(-self._bits // span)
+
+        def by_stage(flag: Value, name: str) -> list[Value]:
+            flags = [flag]
+            for _ in range(count + 1):
+                flags.append(delay_flag(m, flags[-1], name, enable=advance))
+            return flags
+
+        valid, first, last = by_stage(self.i.valid, "valid"), by_stage(beat.first, "first"), by_stage(beat.last, "last")
+        voting = by_stage(self.i.valid & beat.final, "voting")
+        steps = [wire(m, advance & each, "step") for each in valid]
+        addends, carry = list(beat.addend), beat.carry
+        for number in range(count):
+            addends = [delay(m, plane, "addend", enable=steps[number]) for plane in addends]
             now, addends = addends[:span], addends[span:]
-            kept, carry = self._add(m, now, delay(m, carry, "carry", enable=enter), stages[number:], steps[number:])
-
-            stage = stages[number + 2]
-            voting = wire(m, stage.valid & stage.p.final, "voting")
+            carry = delay(m, carry, "carry", enable=steps[number])
+            kept, carry = self._add(m, f"planes{number}", now, carry, first[number:], steps[number:])
             if self._lanes:
-                place = Place(Site.COUNTERS, Const(0), count_beats(m, config, voting & advance)[0], Const(0))
-                kept, gate, _ = inject(m, self.settings, Site.COUNTERS, place, kept, voting, self.o.ready, self._lanes)
+                place = Place(Site.COUNTERS, Const(0), count_beats(m, config, voting[2] & advance)[0], Const(0))
+                waits, lanes = voting[2], self._lanes
+                kept, gate, _ = inject(m, self.settings, Site.COUNTERS, place, kept, waits, self.o.ready, lanes)
             planes = [wire(m, voted(kept[bit :: len(now)]), "voted") for bit in range(len(now))]
-            if number:
-                all_ones, parity = (delay(m, each, "lower", enable=add) for each in (all_ones, parity))
+            if not number:
+                tied, at_tie = self._tie_rule(m, planes[0], last[2], voting[2] & advance)
             else:
-                parity = Mux(stage.p.n[1], planes[0], ~planes[0])
-            all_ones = functools.reduce(operator.and_, planes, all_ones)
+                tied, at_tie = (delay(m, each, "tie", enable=advance & voting[number + 1]) for each in (tied, at_tie))
+            tied = wire(m, functools.reduce(operator.and_, planes, tied), "tied")
 
-        m.d.comb += advance.eq(self.o.ready & (gate | ~voting))
-        self._vote(m, stage.p, voting & gate, planes[-1], all_ones, wire(m, parity, "parity"))
+        closing = by_stage(voting[0] & beat.last, "closing")[-1] & advance
+        load = wire(m, advance & voting[-1], "load")
+        for name, word in {"sign": ~planes[-1] | (tied & at_tie), "nonzero": ~tied}.items():
+            head = delay(m, word[: config.tail], name, enable=load)
+            padding = delay_or_fill(m, word[config.tail :], name, closing, 0, enable=load)
+            m.d.comb += self.o.p[name].eq(Cat(head, padding))
+        m.d.comb += [
+            advance.eq(self.o.ready & (gate | ~voting[-1])),
+            self.o.valid.eq(delay_flag(m, voting[-1] & gate, "valid", enable=self.o.ready)),
+            self.o.p.last.eq(delay(m, last[-1], "last", enable=load)),
+            self.o.p.tag.eq(delay(m, by_stage(beat.tag, "tag")[-1], "tag", enable=load)),
+        ]
         return m
 
     def _add(
-        self, m: Module, addends: list[Value], carry: Value, stages: list[stream.Interface], steps: list[Signal]
+        self, m: Module, name: str, addends: list[Value], carry: Value, first: list[Value], steps: list[Signal]
     ) -> tuple[list[Value], Value]:
         """Some planes of the counters. Returns their registers, copy by copy, and the carry on its way out."""
         width, attrs = self._config.width, KEEP if self._copies > 1 else {}
-        names = [f"planes{len(stages)}_{copy}" for copy in range(self._copies)]
-        copies = [Signal(len(addends) * width, name=name, reset_less=True, attrs=attrs) for name in names]
-        old = wire(m, voted([self._one_vector_ago(m, each, stages, steps) for each in copies]), "old")
-        sums, carry = add_planes(m, [old.word_select(bit, width) for bit in range(len(addends))], addends, carry)
+        bits, names = range(len(addends)), [f"{name}_{copy}" for copy in range(self._copies)]
+        copies = [Signal(len(bits) * width, name=each, reset_less=True, attrs=attrs) for each in names]
+        old = wire(m, voted([self._one_vector_ago(m, each, first, steps) for each in copies]), "old")
+        sums, carry = add_planes(m, [old.word_select(bit, width) for bit in bits], addends, carry)
         with m.If(steps[1]):
             m.d.sync += [each.eq(Cat(sums)) for each in copies]
-        return [each.word_select(bit, width) for each in copies for bit in range(len(addends))], carry
+        return [each.word_select(bit, width) for each in copies for bit in bits], carry
 
-    def _one_vector_ago(self, m: Module, planes: Signal, stages: list[stream.Interface], steps: list[Signal]) -> Value:
+    def _one_vector_ago(self, m: Module, planes: Signal, first: list[Value], steps: list[Signal]) -> Value:
         config, (enter, add, leave) = self._config, steps[:3]
         if config.beats < 4:
             old = delay(m, planes, "counters", enable=add, cycles=config.beats - 1)
-            return Mux(stages[1].p.first, ~Const(0, len(planes)), old)
+            return Mux(first[1], ~Const(0, len(planes)), old)
         # Beats come in order, so each one's counters are read as the one before it enters.
         (read_beat, _), (write_beat, _) = count_beats(m, config, enter, init=1), count_beats(m, config, leave)
         line = ram.memory(m, f"{planes.name}_line", len(planes), config.beats)
         ram.write(m, line, write_beat, planes, leave)
-        return delay_or_fill(m, ram.read(m, line, read_beat, enter), "counters", stages[0].p.first, 1, enable=enter)
+        word = ram.read(m, line, read_beat, enter)
+        return delay_or_fill(m, word, "counters", self.i.ready & first[0], 1, enable=enter)
 
-    def _vote(self, m: Module, beat: data.View, valid: Value, top: Value, all_ones: Value, parity: Value) -> None:
-        config, result = self._config, self.o.signature.create()
-        tied = wire(m, Mux(beat.n[0], 0, all_ones), "tied")
-        parity = neighbours(m, config, parity, beat.last, valid & self.o.ready)
-        settled = Mux(beat.ties == Ties.PARITY, tied & parity, Mux(beat.ties == Ties.ONE, tied, 0))
-        m.d.comb += [result.valid.eq(valid), result.p.tag.eq(beat.tag), result.p.last.eq(beat.last)]
-        sign, nonzero = (clear_padding(config, word, beat.last) for word in (~top | settled, ~tied))
-        vote = carry_on(m, result, self.o.ready, sign=sign, nonzero=nonzero)
-        m.d.comb += [self.o.valid.eq(vote.valid), self.o.p.eq(vote.p)]
+    def _tie_rule(self, m: Module, lowest: Value, last: Value, step: Value) -> tuple[Value, Value]:
+        """Where there could be a tie, and what it would become, two steps after `i`."""
+        beat, ones = self.i.p, ~Const(0, self._config.width)
+        by_parity = beat.ties == Ties.PARITY
+        rule = Cat(Mux(by_parity, beat.n[1] == bit, beat.ties == Ties.ONE) for bit in (0, 1))
+        if_zero, if_one, is_even = delay(m, Cat(rule, ~beat.n[0]), "tie_rule", enable=self.i.ready, cycles=2)
+        beside = neighbours(m, self._config, lowest, last, step)
+        return Mux(is_even, ones, 0), Mux(if_one, beside, 0) | Mux(if_zero, ~beside, 0)
 
 
 def neighbours(m: Module, config: Config, bits: Value, last: Value, step: Value) -> Value:

@@ -12,14 +12,26 @@ from hyperloom.hw.ranking import command_layout, results_signature
 from hyperloom.hw.rotator import Rotator, piece_layout
 from hyperloom.hw.rows import Rows, RowsConfig
 from hyperloom.hw.search import Search, scan_layout
-from hyperloom.hw.streams import clear_padding, count_beats, delay_or_fill, drive, fired, skid, stream_of, wire
+from hyperloom.hw.streams import (
+    carry_on,
+    clear_padding,
+    count_beats,
+    delay,
+    delay_flag,
+    delay_or_fill,
+    drive,
+    fired,
+    skid,
+    stream_of,
+    wire,
+)
 from hyperloom.model.faults import Site
 
 
 def plan_layout(config: RowsConfig, counter_bits: int) -> data.StructLayout:
     """A checked instruction, decoded."""
     switches = (
-        *("from_row", "from_item", "use_v", "use_m", "use_input", "invert"),
+        *("from_row", "from_item", "no_v", "no_m", "use_input", "invert"),
         *("to_v", "to_m", "to_row", "to_counters", "to_host", "first", "voting", "searching"),
     )
     return data.StructLayout(
@@ -89,8 +101,8 @@ class Datapath(wiring.Component):
         beat, reading = Mux(plan.searching, search.fetch.p.beat, pass_beat), search.fetch.valid | rotator.coming
         registers = [ram.memory(m, name, config.width, config.beats) for name in ("v", "m")]
         v, mask = (ram.staged_read(m, register, beat, reading, advance) for register in registers)
-        v = delay_or_fill(m, v, "v", ~plan.use_v, 0, enable=advance)
-        mask = delay_or_fill(m, mask, "mask", ~plan.use_m, 1, enable=advance)
+        v = delay_or_fill(m, v, "v", plan.no_v, 0, enable=advance)
+        mask = delay_or_fill(m, mask, "mask", plan.no_m, 1, enable=advance)
         m.d.comb += [search.query.eq(v), search.mask.eq(mask)]
 
         bound, value = (stream_of(data=config.width, last=1).create() for _ in range(2))
@@ -103,8 +115,12 @@ class Datapath(wiring.Component):
         ]
         bound, has_input = skid(m, bound), self.input.valid | ~plan.use_input
         word = clear_padding(config, bound.p.data ^ Mux(plan.use_input, self.input.p.data, 0), bound.p.last)
-        room = drive(m, value, bound.valid & has_input, data=word, last=bound.p.last)
-        m.d.comb += [bound.ready.eq(room & has_input), self.input.ready.eq(room & bound.valid & plan.use_input)]
+        m.d.comb += [
+            value.valid.eq(delay_flag(m, bound.valid & has_input, "valid", enable=value.ready)),
+            value.p.eq(delay(m, Cat(word, bound.p.last), "value", enable=value.ready)),
+            bound.ready.eq(value.ready & has_input),
+            self.input.ready.eq(value.ready & bound.valid & plan.use_input),
+        ]
         self._connect_destinations(m, value, rows, registers)
         return m
 
@@ -118,6 +134,8 @@ class Datapath(wiring.Component):
             (item,), gate, _ = inject(
                 m, self.settings, Site.ITEMS, place, [item], items.o.valid, rotator.words.ready, config.lanes
             )
+        words = rotator.words.signature.flip().create()
+        chosen = carry_on(m, words, rotator.words.ready)
         m.d.comb += [
             items.i.valid.eq(rotator.fetch.valid & plan.from_item),
             items.i.p.index.eq(plan.address),
@@ -136,9 +154,11 @@ class Datapath(wiring.Component):
             search.words.p.group.eq(rows.words.p.group),
             search.words.p.live.eq(rows.words.p.live),
             search.words.p.tag.eq(rows.words.p.tag.scan),
-            rotator.words.valid.eq((items.o.valid & gate) | (rows.words.valid & ~plan.searching)),
-            rotator.words.p.data.eq(Mux(plan.from_item, item, rows.words.p.data)),
-            rotator.words.p.tag.eq(Mux(plan.from_item, items.o.p.tag.piece, rows.words.p.tag.piece)),
+            rotator.words.valid.eq(chosen.valid),
+            rotator.words.p.eq(chosen.p),
+            words.valid.eq((items.o.valid & gate) | (rows.words.valid & ~plan.searching)),
+            words.p.data.eq(Mux(plan.from_item, item, rows.words.p.data)),
+            words.p.tag.eq(Mux(plan.from_item, items.o.p.tag.piece, rows.words.p.tag.piece)),
             items.o.ready.eq(rotator.words.ready & gate),
             rows.words.ready.eq(search.words.ready & rotator.words.ready),
         ]
@@ -147,28 +167,39 @@ class Datapath(wiring.Component):
         config, plan = self._config, self.plan
         bits, lanes = self._counter_bits, config.lanes * config.all_sites
         m.submodules.counters = counters = Counters(config, bits, copies=config.copies, lanes=lanes)
-        vote, voting, word = counters.o, plan.voting, value.p.data
-        arriving = wire(m, Mux(voting, vote.valid, fired(value)), "arriving")
-        beat, last = count_beats(m, config, arriving)
+        vote, voting, advance = counters.o, plan.voting, counters.i.ready
+        # The counters cover much of a chip, so their word and flags have registers of their own.
+        adding = value.valid & plan.to_counters
+        word = delay(m, value.p.data, "added", enable=advance)
         addend = (Mux(plan.for_one[bit], word, 0) | Mux(plan.for_zero[bit], ~word, 0) for bit in range(bits))
         m.d.comb += [
-            counters.i.valid.eq(value.valid & plan.to_counters),
+            counters.i.valid.eq(delay_flag(m, adding, "adding", enable=advance)),
+            counters.i.p.first.eq(delay_flag(m, adding & plan.first, "first", enable=advance)),
+            counters.i.p.last.eq(delay(m, value.p.last, "last", enable=advance)),
             counters.i.p.addend.eq(Cat(addend)),
-            counters.i.p.last.eq(value.p.last),
             counters.i.p.final.eq(voting),
-            *(counters.i.p[name].eq(plan[name]) for name in ("first", "n", "ties")),
+            counters.i.p.n.eq(plan.n),
+            counters.i.p.ties.eq(plan.ties),
             counters.settings.eq(self.settings),
             vote.ready.eq(1),
+        ]
+
+        emitted = value.signature.create()
+        output = skid(m, emitted)
+        arriving = wire(m, Mux(voting, vote.valid, fired(value)), "arriving")
+        beat, last = count_beats(m, config, arriving)
+        m.d.comb += [
             rows.write.valid.eq((value.valid & plan.to_row) | self.delete),
             rows.write.p.row.eq(plan.target),
             rows.write.p.beat.eq(beat),
             rows.write.p.data.eq(value.p.data),
             rows.write.p.live.eq(~self.delete),
-            self.output.valid.eq(value.valid & plan.to_host),
-            self.output.p.eq(value.p),
-            value.ready.eq(Mux(plan.to_host, self.output.ready, counters.i.ready)),
-            self.done.eq(arriving & last),
+            emitted.valid.eq(value.valid & plan.to_host),
+            emitted.p.eq(value.p),
+            output.ready.eq(drive(m, self.output, output.valid, data=output.p.data, last=output.p.last)),
+            value.ready.eq(emitted.ready & advance),
+            self.done.eq(Mux(plan.to_host, fired(self.output) & self.output.p.last, arriving & last)),
         ]
         chosen: tuple[tuple[Value, Value], ...] = ((plan.to_v, vote.p.sign), (plan.to_m, vote.p.nonzero))
         for register, (direct, voted) in zip(registers, chosen, strict=True):
-            ram.write(m, register, beat, Mux(voting, voted, word), vote.valid | (value.valid & direct))
+            ram.write(m, register, beat, Mux(voting, voted, value.p.data), vote.valid | (value.valid & direct))

@@ -10,14 +10,18 @@ from hyperloom.hw.config import Config
 from hyperloom.hw.streams import accumulate, delay, delay_flag, drive, fired, stream_of
 
 
+def _sum_latency(config: Config, levels: int) -> int:
+    return popcount_latency(config.width, levels) + (levels == 1)
+
+
 def distance_places(config: Config, levels: int, waits: int) -> int:
     """How many results must be able to wait, for vectors to follow one another without a gap."""
-    return -(-(popcount_latency(config.width, levels) + 3 + waits) // config.beats)
+    return -(-(_sum_latency(config, levels) + 3 + waits) // config.beats)
 
 
 def distance_latency(config: Config, levels: int, waits: int = 0) -> int:
     """Cycles from taking a last beat to offering its distances."""
-    return popcount_latency(config.width, levels) + min(distance_places(config, levels, waits), 2)
+    return _sum_latency(config, levels) + min(distance_places(config, levels, waits), 2)
 
 
 class Distance(wiring.Component):
@@ -49,21 +53,20 @@ class Distance(wiring.Component):
 
         # A 1 for each place that is held, from the top down, so that the lowest bit says whether all are.
         held = Signal(places)
-        with m.If(fired(self.reserve) & ~fired(self.o)):
-            m.d.sync += held.eq(Cat(held[1:], 1))
-        with m.Elif(~fired(self.reserve) & fired(self.o)):
-            m.d.sync += held.eq(held << 1)
+        taken, freed = (fired(port).replicate(places) for port in (self.reserve, self.o))
+        m.d.sync += held.eq(held << 1 | (held & (taken | ~freed)) | (Cat(held[1:], 1) & taken & ~freed))
         m.d.comb += [self.reserve.ready.eq(~held[0]), self.i.ready.eq(1)]
 
         counted = [popcount(m, bits, self._levels, keep=config.tail, last=beat.last) for bits in beat.bits]
         valid = delay_flag(m, self.i.valid, "valid", cycles=latency)
         done = delay_flag(m, self.i.valid & beat.last, "done", cycles=latency)
-        sums = [
-            accumulate(m, count, config.dim.bit_length(), valid, done, is_copy=self._copies > 1, carry=carry)
-            for count, carry in counted
-            for _ in range(self._copies)
-        ]
-        result = Cat(sums, delay(m, Value.cast(beat.tag), "tag", cycles=latency))
+        bits, counted = config.dim.bit_length(), [each for each in counted for _ in range(self._copies)]
+        if self._levels == 1:
+            done = delay_flag(m, done, "done")
+            sums = [_growth(m, count, carry, bits, valid, done) for count, carry in counted]
+        else:
+            sums = [accumulate(m, n, bits, valid, done, is_copy=self._copies > 1, carry=carry) for n, carry in counted]
+        result = Cat(sums, delay(m, Value.cast(beat.tag), "tag", cycles=_sum_latency(config, self._levels)))
 
         if places == 1:
             m.d.comb += self.o.p.eq(delay(m, result, "distances", enable=done))
@@ -77,3 +80,16 @@ class Distance(wiring.Component):
                 results.r_en.eq(drive(m, self.o, results.r_rdy, distances=head.distances, tag=head.tag)),
             ]
         return m
+
+
+def _growth(m: Module, count: Value, carry: Value, bits: int, valid: Value, done: Value) -> Value:
+    """How far a running total has grown since the last `done`.
+
+    This takes a second adder, but each feeds one register only, which an FPGA then puts in the adder's own cells.
+    """
+    total, before = Signal(bits), Signal(bits)
+    with m.If(valid):
+        m.d.sync += total.eq(total + count + carry)
+    with m.If(done):
+        m.d.sync += before.eq(total)
+    return (total - before)[:bits]

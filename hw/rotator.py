@@ -1,6 +1,6 @@
 """Permutation by a run-time amount, for vectors whose beats can be fetched in any order."""
 
-from amaranth import Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -48,14 +48,17 @@ class Rotator(wiring.Component):
 
         width, advance, stages = self._config.width, self.o.ready, [self.words]
         bits = range(len(self.words.p.tag.level))
+        fresh: Value = Const(1)  # ones from the level up, growing by a bit of the level at a time
         for start in bits[::BITS_A_STAGE]:
             word, level = stages[-1].p.data, stages[-1].p.tag.level
             for bit in bits[start:][:BITS_A_STAGE]:
                 word = wire(m, Mux(level[bit], word.rotate_left(1 << bit), word), "rotated")
+                none = Const(0, len(fresh))
+                fresh = wire(m, Mux(level[bit], Cat(none, fresh), Cat(fresh, ~none)), "fresh")
+            fresh = delay(m, fresh, "fresh", enable=advance & stages[-1].valid)
             stages.append(carry_on(m, stages[-1], advance, data=word))
 
-        early, before, stage = stages[-3:]
-        fresh = delay(m, (~Const(0, width) << before.p.tag.level)[:width], "fresh", enable=advance & before.valid)
+        early, stage = stages[-3], stages[-1]
         merged = stream_of(data=width, last=1).create()
         kept = delay(m, Mux(stage.p.tag.fills, stage.p.data, merged.p.data), "kept", enable=advance & stage.valid)
         m.d.comb += [

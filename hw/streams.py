@@ -35,11 +35,13 @@ def delay(m: Module, value: Value, name: str, *, enable: Value | int = 1, cycles
 
 
 def delay_or_fill(m: Module, value: Value, name: str, fills: Value, bit: int, *, enable: Value) -> Signal:
-    """A data register that takes `bit` everywhere if `fills`. It starts so too, so an FPGA uses its reset pin."""
+    """A data register that takes `bit` everywhere if `fills`, whatever `enable` says, as an FPGA's reset pin does."""
     filled = bit * ((1 << len(value)) - 1)
-    register = Signal(len(value), name=name, init=filled, reset_less=True)
-    with m.If(enable):
-        m.d.sync += register.eq(Mux(fills, filled, value))
+    register = Signal(len(value), name=name, init=filled, reset_less=True)  # the pin gives only the initial value
+    with m.If(fills):
+        m.d.sync += register.eq(filled)
+    with m.Elif(enable):
+        m.d.sync += register.eq(value)
     return register
 
 
@@ -105,7 +107,7 @@ def accumulate(
 ) -> Signal:
     """The sum of the counts, and carries, that were `valid` since the last `done`, with this cycle's."""
     so_far = Signal(bits, attrs=KEEP if is_copy else {})
-    total = so_far + count if carry is None else (Cat(carry, so_far) + Cat(carry, count))[1:]
+    total = so_far + count if carry is None else so_far + count + carry
     grown = wire(m, total[:bits], "grown")
     with m.If(done):
         m.d.sync += so_far.eq(0)
