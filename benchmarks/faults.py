@@ -13,6 +13,7 @@ from hyperloom.hw import ClassifierConfig, CoreConfig
 from hyperloom.model import Classifier, Dataset, train
 from hyperloom.sim.sweeps import Classifying, sweep
 
+BUILD = Path(__file__).parents[1] / "build"
 RATES, CHIPS = np.linspace(0, 0.475, 20), 100
 
 
@@ -56,9 +57,14 @@ def speed(isolet: Path) -> None:
 
 def sites(isolet: Path) -> None:
     training, test = read_training(isolet)
-    task = Classifying(train(training, test, encoder="learned", dim=2048, ber=0.2).model, test, training=training)
-    names, rates = ["memory", "query", "items", "input", "counters", "distance"], [0, 1e-3, 0.01, 0.05, 0.1, 0.2]
-    results = sweep(task, ber=rates, sites=names, harden=True)
+    task = Classifying(
+        train(training, test, encoder="learned", dim=2048, ber=0.2).model, test, training=training, name="ISOLET"
+    )
+    names, rates = (
+        ["memory", "query", "items", "input", "counters", "distance"],
+        [0, 1e-4, 1e-3, 0.01, 0.05, 0.1, 0.2, 0.3],
+    )
+    results = sweep(task, ber=rates, sites=names, harden=True, folder=BUILD / "sites", overwrite=True)
     print("| Site | " + " | ".join(f"{rate:g}" for rate in rates) + " |\n|---" + "|---" * len(rates) + "|")
     for curve in [*results.curves, results.baseline]:
         print(f"| {curve.label} | " + " | ".join(f"{100 * point.accuracy:.1f}" for point in curve.points) + " |")
