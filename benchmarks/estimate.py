@@ -26,10 +26,13 @@ from hyperloom.sim.random_designs import ENCODERS, random_model
 
 FITTED, SCORED = 1, 2  # seeds
 KINDS = [*hw.DESIGNS, *ENCODERS]
-LUT_PARTS = ["luts", "shared_luts", "sum_bits", "compare_bits", "constant_bits", "ram_luts", "choices", "enables"]
-TERMS = {"luts": LUT_PARTS, "ffs": ["flops"], "logic_cells": [*LUT_PARTS, "lone_flops"]}
-SMALL_PARTS = ["shared_luts", "constant_bits"]
-PULL = 0.1  # towards weights of 1, or 0 for the small parts, where the draws say little
+# The parts that each resource is made of, with the weights to fall back on where the draws say little.
+LUT_PARTS = dict.fromkeys(["luts", "sum_bits", "compare_bits", "ram_luts", "choices"], 1) | dict.fromkeys(
+    ["shared_luts", "critical_luts", "constant_bits", "set_flops", "enables"], 0
+)
+TERMS = {"luts": LUT_PARTS, "ffs": {"flops": 1, "shifted_flops": 1}, "logic_cells": LUT_PARTS | {"lone_flops": 1}}
+PULL = 0.1  # towards those weights
+EXACT = ("ram_luts", "flops")  # which are counted, not guessed
 
 
 def classifier(encoder: str, rng: random.Random) -> hw.Config:
@@ -44,12 +47,17 @@ def block(design: str, rng: random.Random) -> hw.Config:
     rows |= {"faults": rng.random() < 0.2}
     options = {
         "permute": {"shift": pick([1, -1, 37, 300])},
-        "bundle": {"counter_bits": pick([3, 5, 8]), "ternary": pick([False, True]), "ties": pick(["parity", "zero"])},
+        "bundle": {
+            "vectors": pick([1, 1, 4]),
+            "counter_bits": pick([3, 5, 8]),
+            "ternary": pick([False, True]),
+            "ties": pick(["parity", "zero"]),
+        },
         "fault-injector": {"lanes": pick([2, 4, 8])},
         "item-memory": rows,
         "core": rows | {"counter_bits": pick([4, 6, 8])},
     }.get(design, {})
-    widths = [8, 16, 32, 64] if design == "core" else [8, 16, 32, 64, 128, 256]
+    widths = [8, 16, 32, 64, 128, 256]
     return hw.DESIGNS[design](dim=pick([100, 512, 1000, 2048, 4096, 10_000]), width=pick(widths), **options)
 
 
@@ -68,8 +76,9 @@ def fit(configs: list[hw.Config], target: str) -> dict[str, dict[str, float]]:
     for resource, terms in TERMS.items():
         if sizes[0][resource]:
             shares = [[each[term] / size[resource] for term in terms] for each, size in zip(counts, sizes, strict=True)]
-            wanted = [1] * len(configs) + [PULL * (term not in SMALL_PARTS) for term in terms]
-            found = lsq_linear(np.vstack([shares, PULL * np.eye(len(terms))]), wanted, bounds=(0, np.inf)).x
+            pulls = np.array([100 if term in EXACT else PULL for term in terms])
+            wanted = [*[1] * len(configs), *pulls * list(terms.values())]
+            found = lsq_linear(np.vstack([shares, np.diag(pulls)]), wanted, bounds=(0, np.inf)).x
             weights[resource] = dict(zip(terms, found.round(2).tolist(), strict=True))
     return weights
 

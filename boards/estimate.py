@@ -14,7 +14,7 @@ from hyperloom.boards.calibration import WEIGHTS
 from hyperloom.boards.families import SPRAM, Family, Ram, Resources, family_for
 from hyperloom.boards.gates import Circuit, ReadPort
 from hyperloom.boards.mapping import Mapping
-from hyperloom.hw import Config
+from hyperloom.hw import Config, ItemGeneratorConfig
 
 MUX_COST = 0.5  # Yosys's, for each bit that chooses between RAM cells; a flip-flop costs 1
 
@@ -40,6 +40,8 @@ def parts(design: Config | wiring.Component, family: Family) -> Counter[str]:
             gc.enable()
     mapping = Mapping(circuit)
     counts = Counter(mapping.logic(family.lut_inputs)._asdict())
+    if isinstance(design, ItemGeneratorConfig):  # its hash is its longest path, so far more of those are copied
+        counts["critical_luts"] = counts["shared_luts"]
     for port in circuit.read_ports:
         if width := mapping.used(port.data):
             counts.update(_memory(port, width, family))
@@ -61,7 +63,8 @@ def _memory(port: ReadPort, width: int, family: Family) -> dict[str, int]:
         return -(-layers(ram) * -(-width // lane) * lane // ram.width)
 
     def cost(ram: Ram) -> float:
-        return cells(ram) * ram.cost + MUX_COST * (layers(ram) - 1) * (width + 1) + 2
+        spare = cells(ram) - layers(ram) * width / ram.width
+        return cells(ram) * ram.cost - spare * ram.refund + MUX_COST * (layers(ram) - 1) * (width + 1) + 2
 
     is_huge = port.style == "huge" and family.capacity.sprams
     choices = [SPRAM] if is_huge else [ram for ram in family.rams if port.is_registered or ram.takes.luts]

@@ -47,6 +47,7 @@ class Ram(NamedTuple):
     cost: float
     takes: Resources
     lane: int | None = None
+    refund: float = 0  # of the cost, in proportion, for bits of the width that are not used
 
 
 def _block_rams(depth: int, widths: tuple[int, ...], cost: int, lane: int) -> tuple[Ram, ...]:
@@ -142,8 +143,8 @@ _FAMILIES = (
         rams=(
             *_18_KBIT_RAMS,
             Ram(32_768, 1, 255, Resources(brams=2)),
-            Ram(32, 6, 8, Resources(luts=4)),
-            Ram(64, 3, 8, Resources(luts=4)),
+            Ram(32, 6, 8, Resources(luts=4), refund=7),
+            Ram(64, 3, 8, Resources(luts=4), refund=7),
         ),
         multiplier=(25, 18),
         smallest_product=9,
@@ -160,7 +161,7 @@ _FAMILIES = (
             "brams": dict.fromkeys(("SP", "SPX9", "SDP*", "DP*", "pROM*"), 1),
             "multipliers": {"MULT9X9": 1, "MULT18X18": 1, "MULT36X36": 4},
         },
-        rams=(*_18_KBIT_RAMS, _16_BY_4_RAM),
+        rams=(*_18_KBIT_RAMS, _16_BY_4_RAM._replace(refund=4)),
         smallest_product=11,
         bram_kbits=18,
         device="GW1NR-9",

@@ -14,12 +14,14 @@ _HASH = np.array([0x2545F4914F6CDD1D, 0x5851F42D4C957F2D, 0x14057B7EF767814F])
 
 class Logic(NamedTuple):
     luts: int
-    shared_luts: int  # those that feed several others, which synthesis tends to copy for speed
+    shared_luts: int  # those that feed several others, which synthesis may copy for speed
     sum_bits: int
     compare_bits: int
     constant_bits: int  # compared with a constant
     flops: int
-    lone_flops: int  # those that no LUT or adder feeds alone
+    shifted_flops: int  # and those in runs of three or more, which Xilinx can keep in a LUT
+    lone_flops: int  # of both, those that no LUT or adder feeds alone
+    set_flops: int  # of both, those that start at 1, which an iCE40 must invert
     enables: int
 
 
@@ -43,6 +45,35 @@ class Mapping:
         return int((self._marks[[self._places[bit] for bit in bits]] > HELD + 1).sum())
 
     def logic(self, lut_inputs: int) -> Logic:
+        kinds, inputs = self._kinds, self._with_reset_pins()
+        nodes, is_gate, is_flop = inputs >> 1, kinds == Kind.MUX, kinds == Kind.FLOP
+        sinks = np.concatenate([nodes[~is_gate].ravel(), self._marks[: self._outputs] >> 1])
+        cuts = _best_cuts(nodes, is_gate & _reached(nodes, sinks), sinks, lut_inputs)
+        is_lut = _reached(cuts, sinks) & is_gate
+        lut_loads = np.bincount(cuts[is_lut].ravel(), minlength=len(kinds))
+        loads = lut_loads + np.bincount(sinks, minlength=len(kinds))
+        is_private = (is_lut & (loads == 1)) | ((kinds == Kind.SUM) & (loads <= 2))
+        compared, source = inputs[kinds == Kind.COMPARE, :2].min(axis=1), nodes[:, 0]
+
+        follows = is_flop & is_flop[source] & (loads[source] == 1) & (inputs[:, 1] == inputs[source, 1])
+        is_shifted = follows & follows[source]
+        is_shifted[source[is_shifted]] = is_shifted[source[source[is_shifted]]] = True
+        found = {
+            "luts": is_lut,
+            "shared_luts": is_lut & (lut_loads > 1),
+            "sum_bits": kinds == Kind.SUM,
+            "compare_bits": compared > ONE,
+            "constant_bits": compared <= ONE,
+            "flops": is_flop & ~is_shifted,
+            "shifted_flops": is_shifted,
+            "lone_flops": is_flop & ~is_private[source],
+            "set_flops": is_flop & (self._inputs[:, 2] == ONE),
+            "enables": np.bincount(inputs[is_flop, 1]) > 0,
+        }
+        return Logic(**{name: int(each.sum()) for name, each in found.items()})
+
+    def _with_reset_pins(self) -> np.ndarray:
+        """The inputs, where a multiplexer that forces a flip-flop to a constant has given way to its select."""
         kinds, inputs = self._kinds, self._inputs.copy()
         flops = np.flatnonzero(kinds == Kind.FLOP)
         select, one, zero = inputs[inputs[flops, 0] >> 1].T
@@ -50,24 +81,7 @@ class Mapping:
         resets = (kinds[inputs[flops, 0] >> 1] == Kind.MUX) & (np.minimum(one, zero) <= ONE)
         resets &= loads[select >> 1] >= SHARED_RESET
         inputs[flops[resets], 0], inputs[flops[resets], 2] = np.maximum(one, zero)[resets], select[resets]
-
-        nodes, is_gate = inputs >> 1, kinds == Kind.MUX
-        sinks = np.concatenate([nodes[~is_gate].ravel(), self._marks[: self._outputs] >> 1])
-        cuts = _best_cuts(nodes, is_gate & _reached(nodes, sinks), sinks, lut_inputs)
-        is_lut = _reached(cuts, sinks) & is_gate
-        loads = np.bincount(np.concatenate([sinks, cuts[is_lut].ravel()]), minlength=len(kinds))
-        is_private = (is_lut & (loads == 1)) | ((kinds == Kind.SUM) & (loads <= 2))
-        compared = inputs[kinds == Kind.COMPARE, :2].min(axis=1)
-        return Logic(
-            luts=int(is_lut.sum()),
-            shared_luts=int((is_lut & (np.bincount(cuts[is_lut].ravel(), minlength=len(kinds)) > 1)).sum()),
-            sum_bits=int((kinds == Kind.SUM).sum()),
-            compare_bits=int((compared > ONE).sum()),
-            constant_bits=int((compared <= ONE).sum()),
-            flops=len(flops),
-            lone_flops=int((~is_private[nodes[flops, 0]]).sum()),
-            enables=len(np.unique(inputs[flops, 1])),
-        )
+        return inputs
 
     def _own_bits(self) -> np.ndarray:
         return np.arange(0, 2 * len(self._kinds), 2, dtype=np.int32)

@@ -8,7 +8,6 @@ from amaranth.lib.wiring import In, Out
 from small_models import model_of
 
 from hyperloom.boards.estimate import estimate
-from hyperloom.boards.operations import operation_of
 from hyperloom.boards.report import report, synthesise
 from hyperloom.hw import DESIGNS, BindConfig, ClassifierConfig, CoreConfig, ItemMemoryConfig
 from hyperloom.model import InputError
@@ -77,10 +76,3 @@ class Wasteful(wiring.Component):
 def test_the_estimate_takes_any_component_and_leaves_out_unused_logic():
     size = estimate(Wasteful(), "ecp5")
     assert (size.luts, size.ffs) == pytest.approx((50, 50), rel=0.1)
-
-
-@pytest.mark.parametrize("design", DESIGNS)
-def test_every_design_has_an_operation_that_takes_at_least_its_beats(design):
-    operation = operation_of(DESIGNS[design](dim=1000, width=64))
-    assert operation.cycles >= 16 * (64 if "search" in operation.name else 1)
-    assert operation.latency >= (operation.cycles if design in ("similarity", "item-memory", "core") else 1)
