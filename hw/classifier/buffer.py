@@ -25,7 +25,7 @@ def taught(layout: Layout, learn: Value, label: Value) -> Value:
 
 def address_bits(layout: Layout) -> int:
     """The ring holds the batch that is read, any that is gathered, and the sample that arrives."""
-    return ((2 * layout.batch + (layout.batch > 1)) * layout.steps(layout.window) - 1).bit_length()
+    return ((2 * layout.batch + layout.spread) * layout.steps(layout.window) - 1).bit_length()
 
 
 def sample_signature(layout: Layout) -> wiring.Signature:

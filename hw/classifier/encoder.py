@@ -123,20 +123,18 @@ class Encoder(wiring.Component):
                 m.d.sync += last_time.eq((self.i.p.samples[0].length - 1)[layout.lanes.bit_length() - 1 :])
         ends_group = wire(m, time == last_time, "ends_group")
         ends_sample = wire(m, self._ends_slice & (self._slice == layout.memory.beats - 1), "ends_sample")
-        have_place = []
-        for place, head in enumerate(queues):
-            free, is_present = (
-                Signal(range(layout.places + 1), init=layout.places),
-                batch.present[place] if place else 1,
-            )
+        frees = [Signal(range(layout.places + 1), init=layout.places, name="free") for _ in queues]
+        for place, (free, head) in enumerate(zip(frees, queues, strict=True)):
+            freed = delay_flag(m, fired(head), "freed", cycles=layout.spread)
             m.d.sync += free.eq(
-                free
-                + delay_flag(m, fired(head), "freed", cycles=layout.batch > 1)
-                - (self._stepping & ~within_slice & is_present)
+                free + freed - (self._stepping & ~within_slice & (batch.present[place] if place else 1))
             )
-            have_place.append(free.any())
+        # Where the flag is a cycle old, it keeps a place in hand.
+        has_place = delay_flag(
+            m, Cat(free[layout.spread :].any() for free in frees).all(), "has_place", cycles=layout.spread
+        )
         m.d.comb += [
-            self._stepping.eq(busy & (within_slice | Cat(have_place).all())),
+            self._stepping.eq(busy & (within_slice | has_place)),
             self._ends_slice.eq(ends_group & (group == layout.groups - 1)),
             self.i.ready.eq(~busy | (self._stepping & ends_sample)),
         ]
@@ -148,13 +146,14 @@ class Encoder(wiring.Component):
                 m.d.sync += [group.eq(0), within_slice.eq(0), self._slice.eq(Mux(ends_sample, 0, self._slice + 1))]
         with m.If(self.i.ready):
             m.d.sync += [busy.eq(self.i.valid), batch.eq(self.i.p)]
-        for address, sample, coming in zip(self.addresses, batch.samples, self.i.p.samples, strict=True):
-            onwards = address + layout.groups if len(time) else sample.start
-            following = Mux(self._ends_slice, sample.start, Mux(ends_group, sample.start + group + 1, onwards))
-            with m.If(self.i.ready):
-                m.d.sync += address.eq(coming.start)
-            with m.Elif(self._stepping):
-                m.d.sync += address.eq(following)
+        address, start = Signal.like(self.addresses[0], name="address"), self._sample.start
+        onwards = address + layout.groups if len(time) else start
+        with m.If(self.i.ready):
+            m.d.sync += address.eq(self.i.p.samples[0].start)
+        with m.Elif(self._stepping):
+            m.d.sync += address.eq(Mux(self._ends_slice, start, Mux(ends_group, start + group + 1, onwards)))
+        for place, each in enumerate(self.addresses):  # a batch's samples follow one another in the buffer
+            m.d.comb += each.eq(delay(m, address + place * layout.groups, "address", cycles=layout.spread))
 
     def _counted(self, m: Module, words: list[Value]) -> Value:
         """The lanes' words side by side, with zeros for lanes that are past the sample or short of an n-gram."""
@@ -176,7 +175,7 @@ class Encoder(wiring.Component):
         """A column for each bit of the codes, inverted where the weight is -1."""
         layout, weights = self._layout, self._weights(m)
         samples = data.ArrayLayout(data.ArrayLayout(layout.code_bits, layout.lanes), layout.batch)(
-            delay(m, Cat(self.words), "codes", cycles=layout.fetch_latency - 1)
+            delay(m, Cat(self.words), "codes", cycles=layout.fetch_latency - 1 - layout.spread)
         )
         planes = (
             [Cat(Mux(codes[lane][bit], ~weight, weight) for codes in samples) for lane, weight in enumerate(weights)]

@@ -129,9 +129,14 @@ class Layout:
         return tuple(self.lanes * (bit < self.largest_term.bit_length()) for bit in range(columns))
 
     @property
+    def spread(self) -> int:
+        """A batch's encoder fills much of a chip, so its control takes a cycle more to cross it."""
+        return int(self.batch > 1)
+
+    @property
     def fetch_latency(self) -> int:
         """Two cycles for each memory in a row: the sample buffer, then any table."""
-        return max(2 if self.is_projection else 4, MIX_LATENCY if self.generator else 0)
+        return max(self.spread + (2 if self.is_projection else 4), MIX_LATENCY if self.generator else 0)
 
     @cached_property
     def slice_latency(self) -> int:
@@ -143,7 +148,7 @@ class Layout:
         """Slices that may be under way or waiting, for one to follow another without a gap."""
         if self.all_sites:
             return 1  # the sums must wait for the injector
-        waiting = 2 * self.memory.beats * (self.batch > 1)  # for the vectors before them in their batch
+        waiting = (2 * self.memory.beats + 1) * self.spread  # for the vectors before them in their batch
         # A buffered queue of two cannot be written in consecutive cycles.
         return max(3, 1 + -(-self.slice_latency // self.steps(self.length))) + waiting
 

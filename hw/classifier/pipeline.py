@@ -207,7 +207,7 @@ class ClassifierConfig(Config):
             + (layout.batch - 1) * stages.get("encoding", 0)
             + max(layout.window - layout.hop, 0) * layout.row_beats * (not layout.is_text)
             + waits
-            + 2 * (layout.batch > 1),
+            + 2 * layout.spread,
             "per class written": self.beats * (LEARNER_CYCLES if layout.learns else 1),
         }
 

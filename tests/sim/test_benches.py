@@ -15,6 +15,7 @@ from hyperloom.hw import (
 from hyperloom.model.isa import Op, Source, Status
 from hyperloom.sim import verify
 from hyperloom.sim.benches import make_traffic
+from hyperloom.sim.random_designs import random_config
 
 AWKWARD_SIZES = [(64, 64), (11, 32), (1000, 64)]  # D = W, D < W, and W not dividing D
 VARIANTS = [
@@ -85,25 +86,4 @@ def test_the_default_design_matches_the_model(design, tmp_path):
 @pytest.mark.parametrize("seed", range(10))
 @pytest.mark.parametrize("design", DESIGNS)
 def test_a_random_configuration_matches_the_model(design, seed, tmp_path):
-    rng = random.Random(f"{design} {seed}")
-    width, items = 8 << rng.randrange(6), rng.randint(1, 40)
-    choices = {
-        "dim": max(8, rng.randint(0, 6) * width + rng.choice([0, 1, -1, rng.randrange(width)])),
-        "width": width,
-        "items": items,
-        "banks": 1 << rng.randint(0, min((items - 1).bit_length(), 3)),
-        "top_k": rng.randint(1, 9),
-        "counter_bits": rng.randint(2, 10),
-        "shift": rng.randint(-5000, 5000),
-        "seed": rng.getrandbits(32),
-        "faults": rng.random() < 0.5,
-        "all_sites": rng.random() < 0.3,
-        "harden": rng.random() < 0.3,
-        "lanes": max(2, width >> rng.randint(1, 3)),
-        "vectors": 1 << rng.randint(0, 2),
-        "spram": rng.random() < 0.3,
-        "ternary": rng.random() < 0.5,
-        "ties": rng.choice(["parity", "parity", "zero", "one"]),
-    }
-    known = DESIGNS[design]().options
-    assert_passes(DESIGNS[design](**{name: choices[name] for name in known if name in choices}), [seed], tmp_path)
+    assert_passes(random_config(design, seed), [seed], tmp_path)
