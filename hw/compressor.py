@@ -16,6 +16,7 @@ Heap = list[Value]
 
 # On one carry chain, for each level between registers. A longer one is slower, but each has idle cells at its ends.
 CHAIN_BITS = 18
+WORD_BITS = 32  # of a register whose bits are picked out one by one: a wider one compiles slowly for simulation
 
 
 def full_adders(m: Module, a: Value, b: Value, c: Value) -> tuple[Value, Value]:
@@ -102,33 +103,36 @@ def popcount(m: Module, bits: Value, levels: int, *, keep: int, last: Value) -> 
     Three bits of each four meet in a full adder. The fourth waits to be a carry into the tree of adders that
     follows, which has a register after every `levels` levels.
     """
-    nibbles = _nibble_sums(m, bits, keep, last)
-    numbers = [nibbles[start:][:2] for start in range(0, len(bits), 4)]
-    spares = list(range(3, len(bits), 4))
+    words = _nibble_sums(m, bits, keep, last)
+    numbers = [word[start:][:2] for word in words for start in range(0, len(word), 4)]
+    spares = [word[3::4] for word in words]
     level = 0
     while len(numbers) > 1:
         level += 1
         is_registered = level % levels == 0 or len(numbers) == 2
-        numbers = _add_pairs(m, numbers, [nibbles[place] for place in spares[::2]], levels * CHAIN_BITS, is_registered)
-        spares = spares[1::2]
+        waiting = [bit for word in spares for bit in word]
+        numbers = _add_pairs(m, numbers, waiting[::2], levels * CHAIN_BITS, is_registered)
+        rest = waiting[1::2]
+        spares = [Cat(rest[start:][:WORD_BITS]) for start in range(0, len(rest), WORD_BITS)]
         if is_registered:
-            nibbles = delay(m, nibbles, "spares")
-    return numbers[0], nibbles[spares[0]]
+            spares = [delay(m, word, "spares") for word in spares]
+    return numbers[0], spares[0]
 
 
 def popcount_latency(width: int, levels: int) -> int:
     return 1 + -(-(width.bit_length() - 3) // levels)
 
 
-def _nibble_sums(m: Module, bits: Value, keep: int, last: Value) -> Value:
-    """A register with, in each four bits, the sum of the lower three and then the fourth."""
+def _nibble_sums(m: Module, bits: Value, keep: int, last: Value) -> list[Value]:
+    """Registers with, in each four bits, the sum of the lower three and then the fourth."""
     whole = -(-keep // 4) * 4
     a = wire(m, Cat(bits[:keep], Mux(last, 0, bits[keep:whole])[: whole - keep], bits[whole:]), "counted")
     total, carry = full_adders(m, a, a >> 1, a >> 2)
     lowest = Const(int("1" * (len(bits) // 4), 16), len(bits))
     word = wire(m, ((total & lowest) | (carry & lowest) << 1 | (a & lowest << 3))[: len(bits)], "nibbles")
     # Most padding is cleared by the register's own reset, which takes no LUT.
-    return delay(m, Cat(word[:whole], Mux(last, 0, word[whole:]))[: len(bits)], "nibbles")
+    word = Cat(word[:whole], Mux(last, 0, word[whole:]))[: len(bits)]
+    return [delay(m, word[start:][:WORD_BITS], "nibbles") for start in range(0, len(bits), WORD_BITS)]
 
 
 def _add_pairs(m: Module, numbers: list[Value], carries: list[Value], room: int, is_registered: bool) -> list[Value]:

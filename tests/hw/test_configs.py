@@ -18,6 +18,8 @@ from hyperloom.model import InputError
         (BindConfig, {"width": 4096}, "width must be a power of two from 8 to 2048"),
         (BundleConfig, {"inputs": 0}, "inputs must be from 1"),
         (BundleConfig, {"inputs": 16, "counter_bits": 4}, "4-bit counters hold 15 inputs, not 16"),
+        (BundleConfig, {"vectors": 3}, "vectors must be a power of two from 1 to 16"),
+        (BundleConfig, {"vectors": 8, "counter_bits": 2}, "vectors must be a power of two from 1 to 4"),
         (BundleConfig, {"ties": "random"}, "ties must be parity, zero or one"),
         (FaultInjectorConfig, {"ber": 0.6}, "ber must be from 0 to 0.5"),
         (FaultInjectorConfig, {"ber": math.nan}, "ber must be from 0 to 0.5"),
@@ -47,9 +49,10 @@ def test_every_field_starts_on_a_byte_and_every_bus_is_whole_bytes(design):
     banks=st.sampled_from([1, 4, 64]),
     rows=st.integers(1, 64),
     k=st.integers(0, 10),
+    bits=st.sampled_from([2, 8, 24]),
 )
-def test_an_instruction_takes_at_most_a_tenth_more_than_its_beats_plus_32(dim, width, banks, rows, k):
-    config = CoreConfig(dim=dim, width=width, banks=banks, top_k=10)
+def test_an_instruction_takes_at_most_a_tenth_more_than_its_beats_plus_32(dim, width, banks, rows, k, bits):
+    config = CoreConfig(dim=dim, width=width, banks=banks, top_k=10, counter_bits=bits)
     beats = math.ceil(dim / width)
     assert config.pass_cycles <= 1.1 * beats + 32
     assert config.search_cycles(rows, k) <= 1.1 * beats * rows + 32
