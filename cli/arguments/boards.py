@@ -35,7 +35,7 @@ def _add_design(parser: ArgumentParser, width: str, baud: str) -> None:
     add_options(
         parser,
         *("all_sites", "harden", "lanes", "dim", "width", "items", "banks", "seed", "top_k", "counter_bits"),
-        *("max_length", "learn_on_chip", "blank", "spram"),
+        *("max_length", "batch", "learn_on_chip", "blank", "spram"),
         width=width,
         blank="a model: leave it out of the bitstream, which then takes any model of its shape",
     )
