@@ -8,7 +8,7 @@ import argparse
 import logging
 from pathlib import Path
 
-from hyperloom.boards import FrontEnd, build
+from hyperloom.boards import FrontEnd, TimingError, build
 from hyperloom.files import read_training
 from hyperloom.hw.classifier.layout import Generator, Scaling
 from hyperloom.model import Classifier, train
@@ -41,7 +41,7 @@ BUILDS = [
     ("ulx3s-25f", "isolet", {}),
     ("ulx3s-85f", "core", {"width": 256, "mhz": 120, "faults": False}),
     ("ecpix5", "core", {"width": 32, "faults": False}),
-    ("tang-nano-9k", "languages-2048", {}),
+    ("tang-nano-9k", "languages-2048", {"width": 32, "faults": False}),
     ("arty-a7", "core", {"width": 256}),
 ]
 
@@ -74,6 +74,12 @@ if __name__ == "__main__":
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     print("| Board | Design | Built as | Fmax, MHz | LUTs | Flip-flops | Block RAMs | Samples a second |")
     print("|---|---|---|---|---|---|---|---|")
+    misses = []
     for board, name, options in BUILDS:
         if not args.only or {board, f"{board}/{name}"} & set(args.only):
-            print(row(board, name, options, args.data), flush=True)
+            try:
+                print(row(board, name, options, args.data), flush=True)
+            except TimingError as miss:
+                misses.append(str(miss))
+                print(f"| `{board}` | {name} | {miss.plan} | {miss.fmax_mhz:.1f}: misses timing | | | | |", flush=True)
+    raise SystemExit("\n".join(misses) or None)
