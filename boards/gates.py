@@ -145,6 +145,12 @@ class Circuit:
                 return Word(_bits_of(value.value, len(value)), value.shape().signed)
             case _ast.Concat():
                 return Word([bit for part in value.parts for bit in self._word(part).bits])
+            case _ast.Operator(operator="+", operands=(_ast.Operator(operator="+", operands=pair), third)) if (
+                len(carry := self._word(third).bits) == 1
+            ):  # synthesis gives it to the carry input of the first adder
+                width, signed = _unified(words := [self._word(operand) for operand in pair])
+                a, b = (word.sized(width) for word in words)
+                return Word(Word(self._chain(Kind.SUM, a, b, carry[0]), signed).sized(width + 2), signed)
             case _ast.Operator():
                 operands = [self._word(operand) for operand in value.operands]
                 return (self._unary if len(operands) == 1 else self._binary)(value.operator, *operands)

@@ -8,6 +8,7 @@ import numpy as np
 from hyperloom.boards.gates import HELD, ONE, ZERO, Circuit, Kind
 
 SHARED_RESET = 4  # a select with this many loads, which forces a constant into flip-flops, goes to their reset pins
+WORTHWHILE = 0.998  # merging goes on while it leaves less than this share of the nodes
 COPYING_INPUTS = 4  # a LUT with more inputs takes in no gate that others need: area flow would overrate that
 _HASH = np.array([0x2545F4914F6CDD1D, 0x5851F42D4C957F2D, 0x14057B7EF767814F])
 
@@ -29,15 +30,19 @@ class Mapping:
     """`_marks` follows the outputs, then the bits of read ports and products, as nodes are replaced."""
 
     def __init__(self, circuit: Circuit) -> None:
-        self._kinds, self._inputs = np.array(circuit.kinds, np.uint8), np.array(circuit.inputs, np.int32).T
+        self._kinds, self._inputs = np.array(circuit.kinds, np.uint8), np.array(circuit.inputs, np.int32).T.copy()
         self._outputs = len(circuit.outputs)
         watched = [bit for port in circuit.read_ports for bit in port.data] + [each.bit for each in circuit.products]
         self._places = {bit: self._outputs + place for place, bit in enumerate(watched)}
         self._marks = np.array(circuit.outputs + watched, np.int32)
         self._replace(np.where(self._kinds == Kind.WIRE, self._inputs[:, 0], self._own_bits()))
         self._prune()
-        while self._replace(self._folded()) or self._replace(self._merged()):
-            pass
+        before = np.inf
+        while len(self._kinds) < WORTHWHILE * before:
+            while self._replace(self._folded()):
+                pass
+            before = len(self._kinds)
+            self._replace(self._merged())
         self._prune()
 
     def used(self, bits: list[int]) -> int:
@@ -104,8 +109,10 @@ class Mapping:
         bits = self._own_bits()
         nodes = np.flatnonzero(self._kinds != Kind.OPAQUE)
         keys = self._inputs[nodes] @ _HASH + self._kinds[nodes]
-        _, first, same = np.unique(keys, return_index=True, return_inverse=True)
-        bits[nodes] = bits[nodes[first[same]]]
+        order = keys.argsort()
+        nodes, keys = nodes[order], keys[order]
+        starts = np.flatnonzero(np.diff(keys, prepend=keys[:1] - 1))
+        bits[nodes] = 2 * np.repeat(np.minimum.reduceat(nodes, starts), np.diff(starts, append=len(nodes)))
         return bits
 
     def _replace(self, bits: np.ndarray) -> bool:
@@ -116,8 +123,8 @@ class Mapping:
         while not stays[bits >> 1].all():
             bits = bits[bits >> 1] ^ (bits & 1)
         renumbered = 2 * (np.cumsum(stays, dtype=np.int32) - 1)[bits >> 1] ^ (bits & 1)
-        self._kinds, inputs = self._kinds[stays], self._inputs[stays]
-        self._inputs, self._marks = (renumbered[each >> 1] ^ (each & 1) for each in (inputs, self._marks))
+        self._kinds, inputs = self._kinds[stays], self._inputs.compress(stays, axis=0)
+        self._inputs, self._marks = (renumbered.take(each >> 1) ^ (each & 1) for each in (inputs, self._marks))
         return True
 
     def _prune(self) -> None:
