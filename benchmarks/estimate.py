@@ -27,12 +27,12 @@ from hyperloom.sim.random_designs import ENCODERS, random_model
 FITTED, SCORED = 1, 3  # seeds
 KINDS = [*hw.DESIGNS, *ENCODERS]
 # The parts that each resource is made of, with the weights to fall back on where the draws say little.
-LUT_PARTS = dict.fromkeys(["luts", "sum_bits", "compare_bits", "ram_luts", "choices"], 1) | dict.fromkeys(
+LUT_PARTS = dict.fromkeys(["luts", "sum_bits", "count_bits", "compare_bits", "ram_luts", "choices"], 1) | dict.fromkeys(
     ["shared_luts", "critical_luts", "constant_bits", "set_flops", "enables"], 0
 )
 TERMS = {"luts": LUT_PARTS, "ffs": {"flops": 1, "shifted_flops": 1}, "logic_cells": LUT_PARTS | {"lone_flops": 1}}
 PULL = 0.1  # towards those weights
-EXACT = ("ram_luts", "flops")  # which are counted, not guessed
+EXACT = ("ram_luts", "sum_bits", "flops")  # which are counted, not guessed
 
 
 def classifier(encoder: str, rng: random.Random) -> hw.Config:

@@ -17,6 +17,7 @@ class Logic(NamedTuple):
     luts: int
     shared_luts: int  # those that feed several others, which synthesis may copy for speed
     sum_bits: int
+    count_bits: int  # added to a constant
     compare_bits: int
     constant_bits: int  # compared with a constant
     flops: int
@@ -58,7 +59,7 @@ class Mapping:
         lut_loads = np.bincount(cuts[is_lut].ravel(), minlength=len(kinds))
         loads = lut_loads + np.bincount(sinks, minlength=len(kinds))
         is_private = (is_lut & (loads == 1)) | ((kinds == Kind.SUM) & (loads <= 2))
-        compared, source = inputs[kinds == Kind.COMPARE, :2].min(axis=1), nodes[:, 0]
+        has_constant, source = inputs[:, :2].min(axis=1) <= ONE, nodes[:, 0]
 
         follows = is_flop & is_flop[source] & (loads[source] == 1) & (inputs[:, 1] == inputs[source, 1])
         is_shifted = follows & follows[source]
@@ -66,9 +67,10 @@ class Mapping:
         found = {
             "luts": is_lut,
             "shared_luts": is_lut & (lut_loads > 1),
-            "sum_bits": kinds == Kind.SUM,
-            "compare_bits": compared > ONE,
-            "constant_bits": compared <= ONE,
+            "sum_bits": (kinds == Kind.SUM) & ~has_constant,
+            "count_bits": (kinds == Kind.SUM) & has_constant,
+            "compare_bits": (kinds == Kind.COMPARE) & ~has_constant,
+            "constant_bits": (kinds == Kind.COMPARE) & has_constant,
             "flops": is_flop & ~is_shifted,
             "shifted_flops": is_shifted,
             "lone_flops": is_flop & ~is_private[source],
