@@ -10,6 +10,7 @@ import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from hyperloom.boards.operations import operation_of
 from hyperloom.hw import Config, to_verilog
@@ -27,10 +28,15 @@ SYNTHESIS = """
 read_verilog design.v; blackbox dut_ram_*; hierarchy -top dut; proc; expose -evert -sep _ dut/t:dut_ram_*
 delete -port dut/o:*_clk
 read_liberty -lib -ignore_miss_func cells.lib; synth -flatten -noabc -top dut; tee -q -o generic.json stat -json
-dfflibmap -liberty cells.lib; abc -liberty cells.lib -script map.abc
+dfflibmap -liberty cells.lib; abc -liberty cells.lib -constr map.constr -script map.abc
 setundef -zero; splitnets; opt_clean -purge; tee -q -o mapped.json stat -json -top dut -liberty cells.lib
 rename -enumerate; write_verilog -noattr -noexpr -simple-lhs mapped.v
 """
+# ABC buffers the outputs of flip-flops only if it is told what drives them. It is told of the smallest inverter.
+INVERTER = "module inverter(input a, output y); assign y = ~a; endmodule\n"
+FIND_INVERTER = (
+    "read_verilog inverter.v; synth -noabc -auto-top; abc -liberty cells.lib; tee -q -o inverter.json stat -json"
+)
 MAPPING = "strash; &get -n; &dch; &nf; &put; topo; buffer -p -N 8; upsize; dnsize\n"
 TIMING = """
 read_liberty cells.lib; read_verilog mapped.v; link_design dut
@@ -81,10 +87,12 @@ def asic_report(
         (folder / "design.v").write_text(verilog)
         (folder / "map.abc").write_text(MAPPING)
         log.info("Mapping the %s to standard cells.", config.design)
+        (folder / "inverter.v").write_text(INVERTER)
+        run_yosys(FIND_INVERTER, folder)
+        inverter, *_ = _statistics(folder, "inverter")["num_cells_by_type"]
+        (folder / "map.constr").write_text(f"set_driving_cell {inverter}\n")
         run_yosys(SYNTHESIS, folder)
-        generic, mapped = (
-            json.loads((folder / f"{each}.json").read_text())["design"] for each in ("generic", "mapped")
-        )
+        generic, mapped = _statistics(folder, "generic"), _statistics(folder, "mapped")
         if unmapped := [cell for cell in mapped["num_cells_by_type"] if cell.startswith("$")]:
             raise InputError(f"{liberty} has no cells for {', '.join(unmapped)}")
         return AsicReport(
@@ -97,6 +105,10 @@ def asic_report(
             macros=dict(macros_in(verilog, "dut")),
             **_timing(folder, clock, activity, operation_of(config).cycles),
         )
+
+
+def _statistics(folder: Path, name: str) -> dict[str, Any]:
+    return json.loads((folder / f"{name}.json").read_text())["design"]
 
 
 def _timing(folder: Path, clock: float, activity: float, cycles: int) -> dict[str, float]:

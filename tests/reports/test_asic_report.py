@@ -1,5 +1,6 @@
 import re
 import subprocess
+from collections import Counter
 
 import pytest
 
@@ -69,6 +70,16 @@ def test_timing_and_energy_follow_the_library(liberty):
     assert 1 <= result.joules_per_operation / clocking < 2.05  # OpenSTA 2.0.17 charges each toggle for both edges
     busier = asic_report(BIND, liberty, clock=200e6, activity=1)
     assert 1.0001 < busier.joules_per_operation / result.joules_per_operation < 1.2
+
+
+def test_a_flip_flop_with_many_loads_is_buffered(liberty, monkeypatch):
+    netlists = []
+    monkeypatch.setattr(
+        "hyperloom.boards.asic._timing", lambda folder, *_: netlists.append((folder / "mapped.v").read_text()) or {}
+    )
+    asic_report(ItemMemoryConfig(dim=64, width=64, items=2, top_k=1), liberty)
+    loads = Counter(re.findall(r"\.[ABD]\((.*)\)", netlists[0]))
+    assert max(loads[net] for net in re.findall(r"\.Q\((.*)\)", netlists[0])) in range(2, 17)
 
 
 def test_memory_is_counted_in_bits_and_not_in_area(liberty):
