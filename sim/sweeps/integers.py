@@ -1,5 +1,6 @@
 """Conventional versions of the tasks, whose memory holds 8-bit integers. They run only as models."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -28,8 +29,8 @@ class _Integers(Task):
         with remembering_draws():
             return iter([self._answers(faults)[:, None] for faults in trial.faults if isinstance(faults, Faults)])
 
-    def _answers(self, faults: Faults) -> np.ndarray:
-        raise NotImplementedError
+    @abstractmethod
+    def _answers(self, faults: Faults) -> np.ndarray: ...
 
 
 def _read(stored: np.ndarray, faults: Faults, operations: Integers, rows: Integers) -> np.ndarray:
