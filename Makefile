@@ -4,6 +4,7 @@ BIN := .venv/bin
 UV := build/uv/bin/uv
 DESIGNS := bind permute bundle similarity item-memory item-generator fault-injector core
 PACKAGES := model tools files hw sim boards cli
+WITH_DATA := $(if $(DATA),--data "$(DATA)")
 SUDO := $(shell [ "$$(id -u)" = 0 ] || echo sudo)
 
 # $(call provide,PROGRAM,APT_AND_DNF_PACKAGE,BREW_PACKAGE)
@@ -14,7 +15,7 @@ provide = @command -v $(1) >/dev/null || { \
 	elif command -v brew >/dev/null; then brew install $(3); \
 	else echo "There is no apt-get, dnf or brew here: install $(2) yourself." >&2; exit 1; fi; }
 
-.PHONY: demo verilog sweep test test-long lint bench boards setup icarus clean
+.PHONY: demo verilog sweep test test-long formal regress lint bench boards setup icarus clean
 
 demo: setup
 	$(BIN)/hyperloom demo
@@ -31,7 +32,14 @@ test: setup icarus
 
 test-long: setup icarus
 	$(call provide,verilator,verilator,verilator)
+	$(call provide,sta,opensta,opensta)
 	$(BIN)/pytest -n auto -m long
+
+formal: setup
+	$(BIN)/pytest -n auto tests/formal -m "long or not long"
+
+regress: setup icarus
+	$(BIN)/hyperloom verify --random --runs 108 --simulator icarus --simulator verilator --junit build/regress.xml
 
 lint: setup
 	$(BIN)/ruff check .
@@ -41,13 +49,22 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# It takes some hours. The parts that need the public data sets run only with DATA=folder.
 bench: setup icarus
-	$(BIN)/python benchmarks/software.py
+	$(UV) sync --locked --group peers
+	$(BIN)/python benchmarks/peers.py $(WITH_DATA)
+	$(BIN)/python benchmarks/simulators.py
+	$(BIN)/python benchmarks/commands.py
 	$(BIN)/python benchmarks/hardware.py
+ifdef DATA
+	$(BIN)/python benchmarks/accuracy.py $(WITH_DATA)
+	$(BIN)/python benchmarks/faults.py $(WITH_DATA)
+	$(BIN)/python benchmarks/accelerators.py $(WITH_DATA)
+endif
 
 # DATA=folder trains the models on the public data sets. Without it, random models of the same shapes stand in.
 boards: setup
-	$(BIN)/python benchmarks/boards.py $(if $(DATA),--data "$(DATA)")
+	$(BIN)/python benchmarks/boards.py $(WITH_DATA)
 
 setup: .venv/.synced
 

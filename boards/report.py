@@ -7,7 +7,6 @@ Those registers are not counted in its size.
 import json
 import logging
 import statistics
-import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,11 +18,9 @@ from hyperloom.boards.families import Family, Resources, family_for
 from hyperloom.hw import Config, to_verilog
 from hyperloom.hw.verilog import pins_of
 from hyperloom.tools.cache import cached_file
-from hyperloom.tools.programs import run_program, run_yosys
+from hyperloom.tools.programs import run_script, run_yosys
 
 log = logging.getLogger(__name__)
-
-_NEXTPNR = "import sys, yowasp_nextpnr_{0} as tool; sys.exit(tool.run_nextpnr_{0}(sys.argv[1:]))"
 
 
 @dataclass(frozen=True)
@@ -127,6 +124,6 @@ def _route(netlist: Path, family: Family, seed: int) -> Path:
     def build(folder: Path) -> None:
         log.info("Placing and routing on the %s, with seed %d.", family.device, seed)
         (folder / "netlist.json").write_bytes(netlist.read_bytes())
-        run_program("nextpnr", [sys.executable, "-c", _NEXTPNR.format(family.name), *options], folder)
+        run_script(f"yowasp-nextpnr-{family.name}", options, folder)
 
     return cached_file("route.json", [netlist.name, *options, version(f"yowasp-nextpnr-{family.name}")], build)

@@ -32,7 +32,9 @@ def test_an_example_prints_its_answer(example, backend, monkeypatch, capsys):
     "page",
     [
         "README.md",
+        "docs/introduction.md",
         "docs/python.md",
+        "docs/faults.md",
         "docs/records.md",
         "docs/blocks.md",
         "docs/classifiers.md",
