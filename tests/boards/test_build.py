@@ -67,6 +67,7 @@ def test_a_bitstream_meets_its_clock_and_goes_to_the_programmer(hyperloom, tmp_p
     ("kind", "options"),
     [("record", {}), pytest.param("ngram", {"spram": True, "max_length": 32}, marks=pytest.mark.long)],
 )
+@pytest.mark.long
 def test_the_synthesised_netlist_gives_the_models_answers_at_its_pins(kind, options, tmp_path, monkeypatch):
     model, data = model_of(kind), data_for(kind, 6).data
     plan = Plan(ClassifierConfig(model=model, width=8, **options), BOARDS["icebreaker"], 24, 6_000_000)
@@ -140,6 +141,7 @@ def test_the_clock_is_lowered_unless_it_was_asked_for(monkeypatch, tmp_path):
     assert names_in(tmp_path / "b") == ["missed.tim"]
 
 
+@pytest.mark.long
 def test_the_default_core_goes_on_an_icebreaker_with_its_rows_in_spram():
     config = next(Order(None, BOARDS["icebreaker"], {}).tiers())[0].config
     assert (config.dim, config.items, config.spram) == (10_000, 64, True)
@@ -170,6 +172,7 @@ def test_what_cannot_be_built_is_refused_before_any_synthesis(hyperloom, line, m
     assert re.search(message, errors.strip())
 
 
+@pytest.mark.long
 def test_an_arty_gets_a_whole_vivado_project_that_is_marked_as_not_built(hyperloom):
     status, printed, _ = hyperloom("build model.npz --board arty-a7 --width 8 --no-faults -o out")
     assert (status, "not built here" in printed) == (0, True)

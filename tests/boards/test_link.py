@@ -102,6 +102,7 @@ def test_predict_gives_the_models_answers(learner, tmp_path, capsys):
     assert on_board == on_model | {"backend": learner.backend}
 
 
+@pytest.mark.long
 def test_a_sweep_with_the_boards_injector_gives_the_models_points(learner, tmp_path, capsys):
     data = data_for("projection", 12)
     save_model(model_of("projection"), tmp_path / "model.npz")

@@ -144,6 +144,7 @@ def test_a_host_that_leaves_in_mid_read_neither_stops_it_nor_misleads_the_next(b
         open_classifier(board.backend, model)
 
 
+@pytest.mark.long
 def test_a_verilog_front_end_feeds_a_design_that_takes_several_values_a_beat(tmp_path):
     model, rows = model_of("precoded"), data_for("precoded", 9).data
     (tmp_path / "mine.v").write_text(BY_HAND)

@@ -72,6 +72,7 @@ def test_timing_and_energy_follow_the_library(liberty):
     assert 1.0001 < busier.joules_per_operation / result.joules_per_operation < 1.2
 
 
+@pytest.mark.long
 def test_a_flip_flop_with_many_loads_is_buffered(liberty, monkeypatch):
     netlists = []
     monkeypatch.setattr(

@@ -41,6 +41,7 @@ def test_the_estimate_of_a_popcount_agrees_with_synthesis():
     assert_within_a_fifth(DESIGNS["similarity"](), "ecp5")
 
 
+@pytest.mark.long
 def test_the_estimate_of_a_classifier_agrees_with_synthesis():
     assert_within_a_fifth(ClassifierConfig(model=model_of("projection"), width=16), "ice40")
 
@@ -52,6 +53,7 @@ def test_the_estimate_of_every_design_agrees_with_synthesis(design, target):
     assert_within_a_fifth(DESIGNS[design](dim=3000, width=64), target)
 
 
+@pytest.mark.long
 def test_a_design_too_large_for_the_device_is_not_routed_and_says_what_it_lacks():
     result = report(ItemMemoryConfig(dim=4096, width=8, items=32, top_k=1), "ice40")  # 128 kbit, and there are 120
     assert result.fmax_mhz is None

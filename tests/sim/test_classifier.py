@@ -53,7 +53,12 @@ def test_one_wrong_bit_in_a_generated_memory_is_caught(tmp_path):
     assert "m_axis beat" in verify(tmp_path, waves=tmp_path)[0].failure
 
 
-RUNS = [("record", 16), ("projection", 16), ("ngram", 32), ("signal", 32), ("precoded", 16)]
+RUNS = [
+    ("projection", 16),
+    ("ngram", 32),
+    ("signal", 32),
+    *(pytest.param(kind, 16, marks=pytest.mark.long) for kind in ("record", "precoded")),
+]
 
 
 @pytest.mark.parametrize(("kind", "width"), RUNS)

@@ -22,6 +22,7 @@ def test_a_board_sweeps_a_model_with_its_own_injector_and_is_left_sound():
     assert results.points[1].accuracy < results.curves[0].clean
 
 
+@pytest.mark.long
 def test_a_board_sweeps_a_table():
     task = Recalling("ab", [(str(row), str(row % 2)) for row in range(3)], dim=2500)
     with emulate("core", "ulx3s-25f", dim=2500, items=64, width=16, counter_bits=16) as board:

@@ -58,9 +58,8 @@ def test_every_site_and_fault_model_gives_the_same_on_the_rtl(sweep, kind, model
         assert all(curve.points[-1].accuracy < curve.clean for curve in results.curves)
 
 
-@pytest.mark.parametrize(
-    "kind", ["record", *(pytest.param(kind, marks=pytest.mark.long) for kind in ("table", "learned"))]
-)
+@pytest.mark.parametrize("kind", ["record", "table", "learned"])
+@pytest.mark.long
 def test_hardened_designs_give_the_same_on_the_rtl(sweep, kind):
     assert_same_on_rtl(
         sweep, task_of(kind), ber=[0.1], sites=["counters+distance"], harden=True, persistent=0.5, trials=2
@@ -68,6 +67,7 @@ def test_hardened_designs_give_the_same_on_the_rtl(sweep, kind):
 
 
 @pytest.mark.parametrize("kind", ["table", "record"])
+@pytest.mark.long
 def test_a_measured_map_gives_the_same_on_the_rtl(sweep, kind):
     results = assert_same_on_rtl(sweep, task_of(kind), fault_map=MAP)
     assert results.points[0].ber > 0.01
@@ -92,6 +92,7 @@ def test_a_sweep_replays_trials_by_default_and_fails_if_one_differs(sweep, monke
 
 
 @pytest.mark.parametrize("ber", [1e-6, 1e-3, 0.5])
+@pytest.mark.long
 def test_the_hardware_injector_flips_at_its_rate_on_every_lane_alike(ber):
     config, count = FaultInjectorConfig(dim=1 << 16, width=64, lanes=16), math.ceil(20 / ber / 2**16) + 1
     design = CompiledDesign(config)
