@@ -11,7 +11,10 @@ from pathlib import Path
 import numpy as np
 from measuring import HYPERLOOM, command
 
-IMPORTS = "; ".join(f"from hyperloom.{package} import *" for package in ("files", "hw", "model", "sim"))
+IMPORTS = (
+    "from hyperloom.files import *; from hyperloom.hw import *; from hyperloom.sim import *; "
+    "from hyperloom.model import Machine, RowStore, train"
+)
 SIZES = [
     {"rows": 10_000, "samples": 60_000, "dim": 10_000, "width": 256},
     {"rows": 100_000, "samples": 600_000, "dim": 100_000, "width": 2048},
