@@ -143,8 +143,9 @@ def _completed(pool: Executor, jobs: list[Callable[[], _Done]]) -> Iterator[_Don
             f"a worker died, perhaps for lack of memory; run the sweep again to resume it. {error}"
         ) from None
     finally:
-        for future in under_way:
-            future.cancel()
+        if not isinstance(pool, loky.ProcessPoolExecutor):  # it is about to be killed, and trips over cancelled jobs
+            for future in under_way:
+                future.cancel()
 
 
 def _run(task: Task, trials: dict[Key, Trial], backend: str) -> _Done:
