@@ -20,8 +20,19 @@ EXPECTED = {
 }
 
 
-@pytest.mark.parametrize("backend", ["model", "rtl"])
-@pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.stem)
+OWN_DESIGNS = {("resonator", "rtl"), ("digits", "rtl")}  # each takes a compilation that nothing else shares
+
+
+@pytest.mark.parametrize(
+    ("example", "backend"),
+    [
+        pytest.param(
+            path, backend, id=f"{path.stem}-{backend}", marks=[pytest.mark.long] * ((path.stem, backend) in OWN_DESIGNS)
+        )
+        for path in sorted((ROOT / "examples").glob("*.py"))
+        for backend in ("model", "rtl")
+    ],
+)
 def test_an_example_prints_its_answer(example, backend, monkeypatch, capsys):
     monkeypatch.setattr("sys.argv", [str(example), backend])
     runpy.run_path(str(example))

@@ -151,7 +151,11 @@ def test_the_default_core_goes_on_an_icebreaker_with_its_rows_in_spram():
     ("line", "message"),
     [
         ("core --board icebreaker --width 256", r"logic cells of 5,280.* What would fit: width \d+$"),
-        ("core --board tang-nano-9k --width 16", r"block RAMs of 26.* dim [\d,]+; or \d+ items; or the ulx3s-25f$"),
+        pytest.param(
+            "core --board tang-nano-9k --width 16",
+            r"block RAMs of 26.* dim [\d,]+; or \d+ items; or the ulx3s-25f$",
+            marks=pytest.mark.long,
+        ),
         ("core --board breadboard", "there is no board 'breadboard'; give one of icebreaker"),
         ("core --board OrangeCrabR0_2_25FPlatform", "has no `uart` resource"),
         ("bind --board icebreaker", "takes the core or a trained model"),

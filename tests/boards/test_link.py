@@ -181,6 +181,7 @@ def test_a_damaged_byte_anywhere_in_an_exchange_neither_loses_nor_repeats_a_less
 
 
 @pytest.mark.usefixtures("impatient")
+@pytest.mark.long
 def test_a_noisy_line_changes_no_answer(core):
     rng = randomness.Random(1)
 

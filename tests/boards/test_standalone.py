@@ -17,6 +17,8 @@ from hyperloom.model import Dataset, InputError, adapt, train
 from hyperloom.sim import open_classifier, read_classes, selftest
 from hyperloom.sim.serial import Connection
 
+pytestmark = pytest.mark.long
+
 EXAMPLE = Path(__file__).parents[2] / "examples" / "emg" / "front_end.py"
 WINDOW, SECOND = 4, 1 << EMULATED_SECOND_BITS
 PERIOD = (SECOND >> TICK_BITS) // 4  # of conversions: the buttons are read once in each row

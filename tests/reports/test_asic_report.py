@@ -83,6 +83,7 @@ def test_a_flip_flop_with_many_loads_is_buffered(liberty, monkeypatch):
     assert max(loads[net] for net in re.findall(r"\.Q\((.*)\)", netlists[0])) in range(2, 17)
 
 
+@pytest.mark.long
 def test_memory_is_counted_in_bits_and_not_in_area(liberty):
     small, large = (asic_report(ItemMemoryConfig(dim=dim, width=8, items=64, top_k=1), liberty) for dim in (512, 1016))
     assert large.memory_bits >= 64 * 1016 > small.memory_bits >= 64 * 512

@@ -37,6 +37,7 @@ def test_rows_land_in_block_ram_and_the_estimate_agrees_with_synthesis(target, l
     assert_within_a_fifth(MEMORY, target)
 
 
+@pytest.mark.long
 def test_the_estimate_of_a_popcount_agrees_with_synthesis():
     assert_within_a_fifth(DESIGNS["similarity"](), "ecp5")
 

@@ -43,7 +43,9 @@ VARIANTS = [
     ItemMemoryConfig(dim=272, width=8, items=62, top_k=1),  # deep enough for a bank to be two memories
     CoreConfig(dim=33, width=16, items=1, top_k=1, counter_bits=2),
     CoreConfig(dim=100, width=8, items=7, banks=4, top_k=3, counter_bits=12, seed=5),
-    CoreConfig(dim=70, width=32, items=6, banks=2, faults=True, lanes=16, spram=True),
+    pytest.param(
+        CoreConfig(dim=70, width=32, items=6, banks=2, faults=True, lanes=16, spram=True), marks=pytest.mark.long
+    ),
     ItemMemoryConfig(dim=50, width=16, items=6, banks=2, all_sites=True, harden=True),
     CoreConfig(dim=37, width=16, items=5, counter_bits=4, all_sites=True),
     CoreConfig(dim=21, width=8, items=5, banks=2, counter_bits=3, all_sites=True, harden=True),

@@ -25,7 +25,7 @@ def options(kind, **given):
         ("precoded", {"width": 16, "learn_on_chip": True}),
         ("learned", {"width": 16, "batch": 3, "learn_on_chip": True}),
         pytest.param("projection", {"width": 64, "batch": 4, "harden": True, "faults": True}, marks=pytest.mark.long),
-        ("projection", {"width": 16, "all_sites": True}),
+        pytest.param("projection", {"width": 16, "all_sites": True}, marks=pytest.mark.long),
         ("ngram", {"width": 16, "all_sites": True, "harden": True}),
         ("record", {"width": 16, "faults": True}),
         ("ngram", {"width": 32, "spram": True, "faults": True, "lanes": 2}),
@@ -56,8 +56,7 @@ def test_one_wrong_bit_in_a_generated_memory_is_caught(tmp_path):
 RUNS = [
     ("projection", 16),
     ("ngram", 32),
-    ("signal", 32),
-    *(pytest.param(kind, 16, marks=pytest.mark.long) for kind in ("record", "precoded")),
+    *(pytest.param(kind, 16, marks=pytest.mark.long) for kind in ("record", "signal", "precoded")),
 ]
 
 

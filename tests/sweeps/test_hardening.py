@@ -5,6 +5,7 @@ from hyperloom.boards.report import synthesise
 from hyperloom.hw import ClassifierConfig, ItemMemoryConfig
 
 
+@pytest.mark.long
 def test_synthesis_keeps_all_three_copies_of_a_distance():
     plain, hard = (
         synthesise(ItemMemoryConfig(dim=200, width=8, items=2, harden=harden), "ice40") for harden in (False, True)
