@@ -22,7 +22,7 @@ from hyperloom.hw.uart import MIN_DIVISOR
 from hyperloom.model import Classifier, HyperloomError, InputError
 from hyperloom.sim.frames import DEFAULT_BAUD
 from hyperloom.tools.programs import ToolError
-from hyperloom.tools.writing import write_files
+from hyperloom.tools.writing import require_writable, write_files
 
 log = logging.getLogger(__name__)
 
@@ -92,7 +92,8 @@ def build(
     fault injector is built in if it can be. With a `front_end` the design stands alone, and `pins` places its ports.
     """
     order = Order(_model(design), find_board(board), options, mhz, baud, front_end, pins or {})
-    folder = _writable(Path(folder))
+    folder = Path(folder)
+    require_writable(folder, f"write to {folder}")
     missed: list[tuple[Plan, Routed]] = []
     too_large = None
     for plans in order.tiers():
@@ -146,14 +147,6 @@ def _model(design: str | Classifier) -> Classifier | None:
     if design != "core":
         raise InputError(f"a board takes the core or a trained model, not {design!r}")
     return None
-
-
-def _writable(folder: Path) -> Path:
-    """Checked first, as building takes minutes."""
-    existing = next(each for each in [folder, *folder.absolute().parents] if each.exists())
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise InputError(f"cannot write to {folder}: {existing} is not a folder that you may write to")
-    return folder
 
 
 def _best_placement(plan: Plan) -> Routed:

@@ -1,6 +1,5 @@
 """`hyperloom train`."""
 
-import os
 from argparse import Namespace
 
 from hyperloom.cli.arguments.classifiers import TRAINING
@@ -11,6 +10,7 @@ from hyperloom.files import load_model, read_inputs, read_training, save_model
 from hyperloom.files.datasets import read_parts_like
 from hyperloom.model import InputError, adapt, evaluate, train
 from hyperloom.model.learning.training import Training
+from hyperloom.tools.writing import require_writable
 
 
 def run(args: Namespace) -> bool:
@@ -42,9 +42,7 @@ def _check_output(args: Namespace) -> None:
         raise InputError(f"{args.output} is a folder: -o names the model's file, such as model.npz")
     if args.output.exists() and args.output.suffix.lower() != ".npz":
         raise InputError(f"{args.output} exists, and only an .npz is replaced: choose another name for the model")
-    folder = next(parent for parent in args.output.absolute().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise InputError(f"cannot write {args.output}: {folder} is not a folder that you may write to")
+    require_writable(args.output.absolute().parent, f"write {args.output}")
 
 
 def _train(args: Namespace) -> Training:
