@@ -5,14 +5,14 @@ from argparse import Namespace
 from hyperloom.cli.arguments.shared import given
 from hyperloom.cli.printing import print_json, progress
 from hyperloom.hw import CoreConfig
-from hyperloom.sim import RtlBackend, generate, open_backend, released
+from hyperloom.sim import RtlBackend, generate, open_backend
 from hyperloom.sim.demo import run_demo
 from hyperloom.sim.plots import write_plots
 
 
 def run(args: Namespace) -> bool:
     config = CoreConfig(faults=True, **given(args, "dim", "width", "items", "seed"))
-    with released(open_backend(args.backend, config)) as backend:
+    with open_backend(args.backend, config) as backend:
         demo = run_demo(backend, progress)
     cycles = backend.cycles if isinstance(backend, RtlBackend) and args.backend == "rtl" else None
     source = {"rtl": "simulated RTL", "model": "the model"}.get(args.backend, "a board")

@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from contextlib import nullcontext
 
 from hyperloom.cli.arguments.shared import LAYOUT, given
 from hyperloom.cli.printing import print_json, progress
@@ -9,14 +10,14 @@ from hyperloom.cli.scores import score_fields, score_lines
 from hyperloom.files import load_model, read_inputs
 from hyperloom.model import Outcome
 from hyperloom.model.learning.scoring import score
-from hyperloom.sim import open_classifier, released
+from hyperloom.sim import open_classifier
 
 
 def run(args: Namespace) -> bool:
     model = load_model(args.model)
     dataset, pure = model.prepare(read_inputs(args.data, model, **given(args, "label", "decimal", *LAYOUT)))
     options = given(args, "width", "max_length")
-    with released(None if args.backend == "model" else open_classifier(args.backend, model, **options)) as hardware:
+    with nullcontext() if args.backend == "model" else open_classifier(args.backend, model, **options) as hardware:
         answers = (hardware or model).classify(dataset.data, progress)
     rtl = hardware if args.backend == "rtl" else None
     predictions, result = model.name_answers(answers), score(model, answers, dataset.labels, pure)

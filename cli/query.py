@@ -9,7 +9,7 @@ from hyperloom.files import read_table
 from hyperloom.files.spellings import near_misses
 from hyperloom.model import InputError
 from hyperloom.model.records import STORES
-from hyperloom.sim import RtlBackend, open_backend, released
+from hyperloom.sim import RtlBackend, open_backend
 from hyperloom.sim.backends import serial_address
 
 
@@ -28,7 +28,7 @@ def run(args: Namespace) -> bool:
     # A board's core is what it is: only the options that were typed have to match it.
     is_board = serial_address(args.backend) is not None
     hardware |= {"faults": True} if args.ber else {}
-    with released(open_backend(args.backend, None if is_board else machine, **hardware)) as backend:
+    with open_backend(args.backend, None if is_board else machine, **hardware) as backend:
         answers = kind(table.fields, table.rows, backend, progress=progress, **options).query(conditions, wanted)
 
     for field, value in args.where:

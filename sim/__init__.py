@@ -1,6 +1,6 @@
 """Running designs: generated folders, cocotb regressions, and the `rtl` and `serial:PORT` back ends."""
 
-from hyperloom.sim.backends import open_backend, open_classifier, released
+from hyperloom.sim.backends import open_backend, open_classifier
 from hyperloom.sim.classifier import RtlClassifier
 from hyperloom.sim.frames import LinkError
 from hyperloom.sim.generation import generate
@@ -20,7 +20,6 @@ __all__ = [
     "open_backend",
     "open_classifier",
     "read_classes",
-    "released",
     "selftest",
     "verify",
 ]

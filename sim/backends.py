@@ -1,17 +1,15 @@
 """Back ends by name, for scripts that let their user choose."""
 
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
-from typing import Any, TypeVar
+from typing import Any
 
 from hyperloom.hw import CoreConfig
 from hyperloom.model import Backend, Classifier, InputError, Machine, ModelBackend
 from hyperloom.sim.classifier import RtlClassifier
 from hyperloom.sim.rtl import RtlBackend
-from hyperloom.sim.serial import Connection, SerialBackend, SerialClassifier
+from hyperloom.sim.serial import SerialBackend, SerialClassifier
 
 SERIAL = "serial:"
-Opened = TypeVar("Opened")
 
 
 def serial_address(name: str) -> str | None:
@@ -36,8 +34,3 @@ def open_classifier(name: str, model: Classifier, **options: Any) -> RtlClassifi
     if name != "rtl":
         raise InputError(f"a classifier's hardware runs on rtl or serial:PORT, not on {name!r}")
     return RtlClassifier(model, **options)
-
-
-def released(opened: Opened) -> AbstractContextManager[Opened]:
-    """For a `with` block, at whose end any back end gives up its serial port, if it has one."""
-    return opened if isinstance(opened, Connection) else nullcontext(opened)

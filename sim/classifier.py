@@ -48,6 +48,15 @@ class RtlClassifier:
         )
         self.write_classes(model.classes)
 
+    def close(self) -> None:
+        """Let go of any device. A `with` block does it as it ends."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
     def inject(self, settings: Settings) -> None:
         """Set the design's own injectors. Samples count as operations from here on."""
         require_injectors(settings, self.config.layout.faults, self.config.all_sites)

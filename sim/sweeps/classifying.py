@@ -24,7 +24,7 @@ from hyperloom.model.learning.faulty import (
 from hyperloom.model.learning.samples import Samples
 from hyperloom.model.learning.scoring import some_of
 from hyperloom.model.vectors import Integers
-from hyperloom.sim.backends import open_classifier, released
+from hyperloom.sim.backends import open_classifier
 from hyperloom.sim.classifier import WIDTH
 from hyperloom.sim.sweeps.integers import MAX_TRAINING, IntegerClassifying
 from hyperloom.sim.sweeps.tasks import REPLAY_CYCLES, Task, Trial, digest_of, some_places
@@ -73,7 +73,7 @@ class Classifying(Task):
         count = count or len(self.truth)
         if backend != "model":
             options = _abilities(trial) | (self._sizes(trial) if backend == "rtl" else {})
-            with released(open_classifier(backend, self._saved, **options)) as design:
+            with open_classifier(backend, self._saved, **options) as design:
                 return iter([self._ask(design, trial, faults, self._part(0, count), 0) for faults in trial.faults])
         step, parts = self._step(trial), []
         for start in range(0, count, step):
@@ -86,7 +86,7 @@ class Classifying(Task):
 
     def on_board(self, backend: str) -> Self:
         task = copy(self)
-        with released(open_classifier(backend, self._saved)) as design:
+        with open_classifier(backend, self._saved) as design:
             task._max_length = design.config.layout.window
         task._full, task._training = self._full, self._training
         return task
