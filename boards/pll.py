@@ -30,6 +30,7 @@ class Pll(NamedTuple):
     oscillator: tuple[float, float]
     feeds_back_output: bool  # and not the oscillator
     cell: Callable[[Module, Platform, io.PortLike, Dividers, Signal, Signal], Instance]
+    slowest: float = 0  # its output's lower limit, where the dividers can pass it
 
     def nearest(self, reference: float, wanted: float) -> Dividers | None:
         """Of equals, the one with the fastest detector, then with its oscillator nearest to mid-range."""
@@ -44,7 +45,7 @@ class Pll(NamedTuple):
         usable = [before for before in self.before if self.detector[0] <= reference / before <= self.detector[1]]
         for before, feedback, after in product(usable, self.feedback, self.after):
             oscillator = reference * feedback * (after if self.feeds_back_output else 1) / before
-            if self.oscillator[0] <= oscillator <= self.oscillator[1]:
+            if self.oscillator[0] <= oscillator <= self.oscillator[1] and oscillator / after >= self.slowest:
                 yield Dividers(oscillator / after, before, feedback, after, oscillator)
 
 
@@ -134,7 +135,7 @@ def _series7(m: Module, platform: Platform, pad: io.PortLike, by: Dividers, cloc
 
 _GOWIN_AFTER = (2, 4, 8, 16, 32, 48, 64, 80, 96, 112, 128)
 PLLS = {
-    "ice40": Pll(range(1, 17), range(1, 129), (2, 4, 8, 16, 32, 64), (10, 133), (533, 1066), False, _ice40),
+    "ice40": Pll(range(1, 17), range(1, 129), (2, 4, 8, 16, 32, 64), (10, 133), (533, 1066), False, _ice40, 16),
     "ecp5": Pll(range(1, 129), range(1, 81), range(1, 129), (3.125, 400), (400, 800), True, _ecp5),
     # The oscillator's range is what the GW1N and GW2A have in common.
     "gowin": Pll(range(1, 65), range(1, 65), _GOWIN_AFTER, (3, 400), (500, 1200), True, _gowin),

@@ -163,6 +163,7 @@ def test_the_default_core_goes_on_an_icebreaker_with_its_rows_in_spram():
         ("core --board icebreaker --learn-on-chip", "core has no option --learn-on-chip"),
         ("model.npz --board icebreaker --width 8 --baud 7000000", "cannot make 7,000,000 baud"),
         ("model.npz --board icebreaker --width 8 --clock 3", "cannot make 3 MHz"),
+        ("model.npz --board icebreaker --width 8 --clock 10", "the nearest is 16.125"),  # icepll allows none below 16
         ("model.npz --board icebreaker --clock nan", "the clock is in MHz"),
         ("model.npz --board icebreaker --standalone", "--standalone and --front-end FILE go together"),
         ("model.npz --board icebreaker -o model.npz", "is not a folder"),
