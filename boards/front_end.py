@@ -26,6 +26,12 @@ STANDARD = {
     "m_axis_tready": True,
     "m_axis_tlast": False,
 }
+_RENAMED = {
+    "values_payload": "m_axis_tdata",
+    "values_valid": "m_axis_tvalid",
+    "values_ready": "m_axis_tready",
+    "last": "m_axis_tlast",
+}
 BOARDS_OWN = ("locked", "reset", "rx", "tx", "status", "learn", "select", "shown")
 _SCRIPT = f"""
 hierarchy -auto-top; proc; flatten -noscopeinfo; hierarchy -auto-top; rename -top {MODULE}; opt_clean
@@ -59,14 +65,13 @@ class FrontEnd:
         """A component in the `sync` domain, with a stream `values`, perhaps `last` to go with it, and pins."""
         if not isinstance(component, wiring.Component) or "values" not in component.signature.members:
             raise InputError("a front end must be a wiring.Component with an output stream named `values`")
-        renamed = {f"values_{ours}": f"m_axis_t{theirs}" for ours, theirs in _STREAM.items()} | {"last": "m_axis_tlast"}
         m = Module()
         m.domains.sync = domain = ClockDomain()
         m.submodules.front_end = component
         ports = [domain.clk, domain.rst]
         for path, member, value in component.signature.flatten(component):
             name, inner = "_".join(map(str, path)), Value.cast(value)
-            ports.append(Signal(len(inner), name=renamed.get(name, name)))
+            ports.append(Signal(len(inner), name=_RENAMED.get(name, name)))
             if member.flow == wiring.Out:
                 m.d.comb += ports[-1].eq(inner)
             elif isinstance(inner, Signal):  # a stream that is always ready has a constant
@@ -100,6 +105,3 @@ class FrontEnd:
 
     def bits(self, port: str) -> int:
         return next((each.bits for each in self.ports if each.name == port), 0)
-
-
-_STREAM = {"payload": "data", "valid": "valid", "ready": "ready"}

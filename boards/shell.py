@@ -19,7 +19,7 @@ from hyperloom.hw import ClassifierConfig, to_verilog
 from hyperloom.hw.link import Link
 from hyperloom.hw.streams import delay
 from hyperloom.hw.uart import Receiver, Transmitter
-from hyperloom.hw.verilog import Pin, module_name
+from hyperloom.hw.verilog import Pin, instance_of, module_name
 from hyperloom.sim.identity import Identity
 from hyperloom.tools.programs import run_yosys
 
@@ -75,7 +75,9 @@ class Shell:
         m.d.comb += [receiver.rx.eq(pins["rx"]), pins["tx"].eq(transmitter.tx)]
         m.d.comb += pins["status"].eq(Cat(age[-1], link.answering))
 
-        design = self._design(m, delay(m, ResetSignal() | (0 if self.front_end else link.restart), "design_reset"))
+        config = self.identity.config
+        reset = delay(m, ResetSignal() | (0 if self.front_end else link.restart), "design_reset")
+        m.submodules.accelerator, design = instance_of(config, module_name(config), reset)
         if not self.front_end:
             for port in self.identity.link.ports:
                 wiring.connect(m, getattr(link, port.name), getattr(design, port.name))
@@ -98,16 +100,6 @@ class Shell:
         m.d.comb += [ClockSignal(domain).eq(pins["clk"]) for domain in ("waking", "sync")]
         m.d.comb += ResetSignal().eq(~is_awake)
         return age
-
-    def _design(self, m: Module, reset: Value) -> Any:
-        config = self.identity.config
-        design, wires = config.signature.create(path=("design",)), {"i_clk": ClockSignal(), "i_rst": reset}
-        for port in config.ports:
-            each, (forward, back) = getattr(design, port.name), "io" if port.is_input else "oi"
-            wires |= {f"{forward}_{pin}": Value.cast(each.payload)[bits] for pin, bits in port.payload_pins.items()}
-            wires |= {f"{forward}_{port.name}_tvalid": each.valid, f"{back}_{port.name}_tready": each.ready}
-        m.submodules.accelerator = Instance(module_name(config), **wires)
-        return design
 
     def _stand_alone(self, m: Module, source: FrontEnd, pins: dict[str, Signal], design: Any, tick: Value) -> None:
         m.submodules.panel = panel = Standalone(self._classifier)

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from amaranth import ClockDomain, Module, Signal, Value
+from amaranth import ClockDomain, ClockSignal, Instance, Module, Signal, Value
 from amaranth.back import rtlil
 from amaranth.hdl import Fragment
 
@@ -86,6 +86,13 @@ def stream_wires(owner: object, ports: Iterable[Port]) -> list[Wire]:
         wires += [Wire(f"{port.name}_tvalid", stream.valid, port.is_input)]
         wires += [Wire(f"{port.name}_tready", stream.ready, not port.is_input)]
     return wires
+
+
+def instance_of(config: Config, module: str, reset: Value) -> tuple[Instance, Any]:
+    """An instance of a design's generated module, and an interface with its streams."""
+    streams = config.signature.create(path=("design",))
+    pins = [("i" if is_input else "o", name, inner) for name, inner, is_input in stream_wires(streams, config.ports)]
+    return Instance(module, *pins, i_clk=ClockSignal(), i_rst=reset), streams
 
 
 def module_name(config: Config, name: str | None = None) -> str:
