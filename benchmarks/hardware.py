@@ -14,7 +14,8 @@ import numpy as np
 from hyperloom.boards.report import report, synthesise
 from hyperloom.hw import BundleConfig, Config, ItemMemoryConfig, SimilarityConfig
 from hyperloom.model import random
-from hyperloom.sim.compiled import Beats, CompiledDesign, beats_of, vector_beats
+from hyperloom.sim.beats import Beats, beats_of, vector_beats
+from hyperloom.sim.compiled import CompiledDesign
 
 PAGE = Path(__file__).parents[1] / "docs/hardware-performance.md"
 TOLERANCE = 0.9

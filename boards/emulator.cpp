@@ -1,11 +1,9 @@
 // Clocks a board's shell, and plays the part of the serial adapter on its rx and tx pins.
-// design.h is the shell; pins.h lists its pins for `pin`.
-#include <cstdint>
-
-#include "design.h"
+// pins.h lists its pins for `pin`.
+#include "clocking.h"
 
 struct Emulator {
-  cxxrtl_design::p_top top;
+  Design top;
   uint32_t divisor;
   uint32_t sending = 0, sent_for = 0;  // the bits still to go, lowest first, and the cycles that the lowest has had
   uint32_t heard = 0, heard_for = 0;   // the bits so far, and the cycles since the start bit fell
@@ -16,11 +14,6 @@ struct Bytes {
   uint8_t *data;
   uint64_t size, position;
 };
-
-template <size_t Bits> uint32_t *word(cxxrtl::value<Bits> &pin) { return pin.data; }
-template <size_t Bits> uint32_t *word(cxxrtl::wire<Bits> &pin) { return pin.curr.data; }
-
-#define EXPORT extern "C" __attribute__((visibility("default")))
 
 EXPORT Emulator *create(uint32_t divisor) {
   Emulator *board = new Emulator;
@@ -61,12 +54,10 @@ EXPORT int64_t advance(Emulator *board, Bytes *to_board, Bytes *from_board, uint
   auto &top = board->top;
   while (cycles--) {
     const bool rx = send(*board, *to_board);
-    *word(top.p_rx) = rx;
-    top.prev_p_clk.set(false);
-    top.p_clk.set(true);
-    if (!top.eval()) return -1;
+    *words(top.p_rx) = rx;
+    if (!evaluate(top)) return -1;
     top.commit();
-    const bool tx = *word(top.p_tx);
+    const bool tx = *words(top.p_tx);
     hear(*board, *from_board, tx);
     board->quiet = rx && tx ? board->quiet + 1 : 0;
   }

@@ -10,11 +10,10 @@ from importlib.resources import files
 
 from hyperloom.boards.shell import FRONT, MODULE, WAKING_BITS, Shell
 from hyperloom.model import HyperloomError, InputError
-from hyperloom.sim.compiled import YOSYS_SCRIPT, compile_simulation
+from hyperloom.sim.cxxrtl import compile_simulation, pin_words
 
 CYCLES_A_STEP = 1024
 REST_SECONDS = 0.01  # between steps, once the line is quiet
-_FLATTEN = f"read_verilog top.v; hierarchy -check -top {MODULE}; rename -top top; proc -noopt; flatten -noscopeinfo;"
 
 
 class _Bytes(ctypes.Structure):
@@ -35,13 +34,9 @@ class Emulator(AbstractContextManager):
 
         self.shell, self._lock, self._closing = shell, threading.RLock(), threading.Event()
         self._failure: Exception | None = None
-        sources = {
-            "top.v": shell.verilog(),
-            "pins.h": "".join(f"word(top.p_{pin.name.replace('_', '__')}),\n" for pin in shell.pins),
-            "harness.cpp": (files("hyperloom.boards") / "emulator.cpp").read_text(),
-        }
-        script = YOSYS_SCRIPT.replace("read_verilog top.v;", _FLATTEN)
-        self._library = library = ctypes.CDLL(str(compile_simulation("board", sources, script)))
+        harness = (files("hyperloom.boards") / "emulator.cpp").read_text()
+        pins = [pin_words(pin.name) for pin in shell.pins]
+        self._library = library = compile_simulation("board", shell.verilog(), MODULE, harness, pins)
         library.create.restype, library.advance.restype = ctypes.c_void_p, ctypes.c_int64
         library.pin.restype = ctypes.POINTER(ctypes.c_uint32)
         self._board = ctypes.c_void_p(library.create(shell.divisor))

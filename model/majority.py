@@ -76,8 +76,14 @@ def compare(planes: Vectors, limits: Sequence[Words] | Words) -> tuple[Words, Wo
 
 def vote(planes: Vectors, total: Integers, ties: Ties) -> tuple[Vectors, Vectors]:
     """`majority`, from counts. `total` has a last axis of one."""
-    above, equal = compare(planes, [_spread((total >> (bit + 1)) & 1) for bit in range(len(planes))])
-    return _settled(above, equal & _spread(total % 2 == 0), planes.words[0], ties, planes.dim)
+    if total.size == 1:
+        half, is_odd = divmod(total.item(), 2)
+        above = _exceeds(planes, half, or_equals=False)
+        tied = np.zeros_like(above) if is_odd else _exceeds(planes, half, or_equals=True) ^ above
+    else:
+        above, equal = compare(planes, [_spread((total >> (bit + 1)) & 1) for bit in range(len(planes))])
+        tied = equal & _spread(total % 2 == 0)
+    return _settled(above, tied, planes.words[0], ties, planes.dim)
 
 
 def vote_from_margins(
@@ -92,6 +98,14 @@ def vote_from_margins(
     words = disturb(Vectors.truncated(np.stack(margins), planes.dim)).words
     tied = np.bitwise_and.reduce(words, axis=0) & _spread(total % 2 == 0)
     return _settled(~words[-1], tied, words[0] ^ _spread(~(total // 2) & 1), ties, planes.dim)
+
+
+def _exceeds(planes: Vectors, limit: int, *, or_equals: bool) -> Words:
+    """`compare` with one limit for every position, which takes one pass over each plane and not five."""
+    exceeds = np.full_like(planes.words[0], np.iinfo(np.uint64).max * or_equals)
+    for bit, plane in enumerate(planes.words):
+        (np.bitwise_and if limit >> bit & 1 else np.bitwise_or)(exceeds, plane, out=exceeds)
+    return exceeds
 
 
 def _settled(above: Words, tied: Words, parity: Words, ties: Ties, dim: int) -> tuple[Vectors, Vectors]:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hyperloom.model.errors import InputError
+from hyperloom.model.vectors import CACHED_WORDS
 
 # Each round: high, low = low ^ (rotl(high, a) & rotl(high, b)) ^ rotl(high, c), high.
 ROTATIONS = (
@@ -68,6 +69,6 @@ def random_halves(keys: tuple[Halves, Halves], domain: int, rows: Halves, count:
 
 
 def cache_sized(rows: int, count: int) -> list[slice]:
-    """Slices of rows whose mixing stays in the processor's cache, which makes it several times faster."""
-    step = max(1, 32_768 // count)
+    """Slices of rows whose mixing stays in the processor's cache."""
+    step = max(1, CACHED_WORDS // count)
     return [slice(start, start + step) for start in range(0, rows, step)]

@@ -15,6 +15,7 @@ from hyperloom.model.errors import InputError, require_range
 DEFAULT_DIM = 10_000
 MIN_DIM = 8
 MAX_DIM = 1 << 20
+CACHED_WORDS = 1 << 15  # work in several passes is far quicker in pieces that stay in the processor's cache
 
 Words = NDArray[np.uint64]
 Integers = NDArray[np.int64]
@@ -58,7 +59,8 @@ class Vectors:
     @classmethod
     def truncated(cls, words: Words, dim: int) -> Self:
         """Adopt `words`, clearing the bits past `dim` in place."""
-        words[..., -1] &= np.uint64((1 << ((dim - 1) % 64 + 1)) - 1)
+        if dim % 64:
+            words[..., -1] &= np.uint64((1 << dim % 64) - 1)
         return cls(words, dim)
 
     @classmethod
@@ -182,14 +184,17 @@ def stack(vectors: Iterable[Vectors]) -> Vectors:
 
 
 def _shifted(words: Words, shift: int) -> Words:
-    """One long number, moved up by `shift` bits, or down if that is negative. What comes in is undefined."""
+    """One long number, moved up by `shift` bits, or down if that is negative.
+
+    Any word that takes a bit from beyond either end is undefined.
+    """
     whole, bits = divmod(shift, 64)
-    moved = np.empty_like(words)
-    start, stop = max(whole, 0), len(words) + min(whole, 0)
-    np.left_shift(words[start - whole : stop - whole], np.uint64(bits), out=moved[start:stop])
-    if bits:
-        start, stop = max(whole + 1, 0), len(words) + min(whole + 1, 0)
-        moved[start:stop] |= words[start - whole - 1 : stop - whole - 1] >> np.uint64(64 - bits)
+    moved, end = np.empty_like(words), len(words) + min(whole, 0)
+    for start in range(max(whole + (bits > 0), 0), end, CACHED_WORDS):
+        target = moved[start : min(start + CACHED_WORDS, end)]
+        np.left_shift(words[start - whole :][: len(target)], bits, out=target)
+        if bits:
+            target |= words[start - whole - 1 :][: len(target)] >> 64 - bits
     return moved
 
 

@@ -13,7 +13,8 @@ from hyperloom.model.learning.adaptation import lessons
 from hyperloom.model.learning.encoders import Encoder
 from hyperloom.model.learning.samples import Samples
 from hyperloom.model.paging import Progress, quietly
-from hyperloom.sim.compiled import Beats, CompiledDesign, Design, beat_vectors, beats_of, field_numbers, vector_beats
+from hyperloom.sim.beats import Beats, Design, beat_vectors, beats_of, field_numbers, vector_beats
+from hyperloom.sim.compiled import CompiledDesign
 from hyperloom.sim.samples import sample_beats
 
 WIDTH = 64  # wider designs take longer to compile, and simulate no more samples a second

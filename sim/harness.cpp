@@ -1,11 +1,8 @@
 // Clocks a CXXRTL design for many cycles a call, feeding and draining its streams without stalls.
-// design.h is the design; streams.h lists its ports as initialisers of Stream.
+// pins.h lists its ports as initialisers of Stream.
 #include <algorithm>
-#include <cstdint>
 
-#include "design.h"
-
-using Design = cxxrtl_design::p_top;
+#include "clocking.h"
 
 // One port's beats. Each is the 32-bit words of tdata, then one word holding tlast and tuser.
 struct Buffer {
@@ -16,9 +13,6 @@ struct Buffer {
 struct Clock {
   uint64_t cycles, idle;
 };
-
-template <size_t Bits> uint32_t *words(cxxrtl::value<Bits> &pin) { return pin.data; }
-template <size_t Bits> uint32_t *words(cxxrtl::wire<Bits> &pin) { return pin.curr.data; }
 
 struct Stream {
   bool is_input;
@@ -47,16 +41,6 @@ struct Stream {
   }
 };
 
-// One evaluation on the rising edge gives both this cycle's outputs and the next state, provided that
-// the logic settles in one pass. eval() says whether it did.
-static bool evaluate(Design &top) {
-  top.prev_p_clk.set(false);
-  top.p_clk.set(true);
-  return top.eval();
-}
-
-#define EXPORT extern "C" __attribute__((visibility("default")))
-
 EXPORT Design *create() {
   Design *top = new Design;
   top->p_rst.set(true);
@@ -72,7 +56,7 @@ EXPORT void destroy(Design *top) { delete top; }
 EXPORT bool advance(Design *design, Buffer *buffers, Clock *clock, uint64_t cycles) {
   Design &top = *design;
   const Stream streams[] = {
-#include "streams.h"
+#include "pins.h"
   };
   constexpr size_t count = sizeof streams / sizeof *streams;
   for (bool pause = false; cycles && !pause; cycles--) {

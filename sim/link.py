@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 import numpy as np
 
 from hyperloom.hw.link import RUN_BITS, STOP, LinkLayout, Reply, Request
-from hyperloom.sim.compiled import Beats, Order, blank_beats
+from hyperloom.sim.beats import Beats, Order, blank_beats
 from hyperloom.sim.frames import Line, LinkError
 
 LAST, PORT = RUN_BITS, RUN_BITS + 1  # places in a tag

@@ -7,7 +7,8 @@ import numpy as np
 from hyperloom.hw import CoreConfig
 from hyperloom.model import Backend, Machine
 from hyperloom.model.isa import INSTRUCTION, REPLY, Flag, Job, Op, Response, Status
-from hyperloom.sim.compiled import Beats, CompiledDesign, Design, Order, beat_vectors, blank_beats, vector_beats
+from hyperloom.sim.beats import Beats, Design, Order, beat_vectors, blank_beats, vector_beats
+from hyperloom.sim.compiled import CompiledDesign
 
 
 class RtlBackend(Backend):

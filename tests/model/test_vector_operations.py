@@ -91,6 +91,12 @@ def test_permute_is_a_roll_over_all_bits(dim):
     assert permute(pack(values)) == pack(np.roll(values, 1, axis=-1))
 
 
+@pytest.mark.parametrize("shift", [1, 128, 333, -1, -64, -333])
+def test_a_batch_too_large_for_one_pass_is_rolled_whole(shift):
+    values = plain(1000, 4200)
+    assert permute(pack(values), shift) == pack(np.roll(values, shift, axis=-1))
+
+
 @given(dims, seeds, shifts, shifts)
 def test_bind_and_permute_obey_their_algebra(dim, seed, first, second):
     a, b, c = pack(plain(dim, 3, seed=seed))

@@ -9,7 +9,8 @@ from hyperloom.model import CoreError, Faults, HyperloomError, ModelBackend, Row
 from hyperloom.model.interpreter import Interpreter
 from hyperloom.model.isa import INSTRUCTION, Flag, Job, Op, Source, Status
 from hyperloom.sim import RtlBackend
-from hyperloom.sim.compiled import CompiledDesign, blank_beats
+from hyperloom.sim.beats import blank_beats
+from hyperloom.sim.compiled import CompiledDesign
 from hyperloom.tools.programs import ToolError
 
 CONFIG = CoreConfig(dim=1001, width=16, banks=2, counter_bits=16, faults=True, lanes=16)

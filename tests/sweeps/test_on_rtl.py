@@ -10,7 +10,8 @@ from hyperloom.files import MeasuredFaults
 from hyperloom.hw import FaultInjectorConfig
 from hyperloom.model import Faults, Machine, Site, Vectors, bundle, item, named, random
 from hyperloom.model.learning.faulty import FaultyClassifier
-from hyperloom.sim.compiled import CompiledDesign, beat_vectors, beats_of, vector_beats
+from hyperloom.sim.beats import beat_vectors, beats_of, vector_beats
+from hyperloom.sim.compiled import CompiledDesign
 from hyperloom.sim.sweeps import Classifying, MismatchError, Recalling, Running
 
 MODELS = {
