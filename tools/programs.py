@@ -6,11 +6,14 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.metadata import entry_points
 from importlib.resources import files
 from pathlib import Path
 
 from hyperloom.model.errors import HyperloomError
+from hyperloom.tools.cache import cached_file
+from hyperloom.tools.capped import is_capped
 
 log = logging.getLogger(__name__)
 
@@ -47,9 +50,19 @@ def run_program(name: str, command: Sequence[str], folder: Path) -> str:
 
 def run_script(script: str, arguments: Sequence[str], folder: Path, name: str | None = None) -> None:
     """Run a command that one of Hyperloom's Python dependencies provides, whether or not it is on PATH."""
-    entry = entry_points(group="console_scripts")[script]
+    entry, name = entry_points(group="console_scripts")[script], name or script.removeprefix("yowasp-")
     code = f"import sys, {entry.module} as tool; sys.exit(tool.{entry.attr}())"
-    run_program(name or script.removeprefix("yowasp-"), [sys.executable, "-c", code, *arguments], folder)
+    if is_capped():
+        code = f"import hyperloom.tools.capped as capped; capped.reserve_little(); {code}"
+
+    def prepare(work: Path) -> None:
+        with suppress(ToolError):  # some answer --help with a failure, and the real run reports any other
+            run_program(name, [sys.executable, "-c", code, "--help"], work)
+        (work / "prepared").touch()
+
+    # YoWASP writes a program's machine code in place on its first run, which would crash a second one beside it.
+    cached_file("prepared", [code, entry.dist.version if entry.dist else ""], prepare)
+    run_program(name, [sys.executable, "-c", code, *arguments], folder)
 
 
 def run_yosys(script: str, folder: Path) -> None:
