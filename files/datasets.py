@@ -1,7 +1,6 @@
 """Data to train on or to classify: a table, a folder with a text file for each class, or an `.npz`."""
 
 import logging
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,11 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hyperloom.files.delimited import decode
-from hyperloom.files.features import matching_set, respelled, training_set
-from hyperloom.files.grids import require_at_most
-from hyperloom.files.opening import MAX_BYTES, naming, open_arrays, read_bytes
+from hyperloom.files.archives import open_arrays
+from hyperloom.files.features import matching_set, training_set
+from hyperloom.files.labels import respelled
+from hyperloom.files.limits import MAX_ARRAY_BYTES
+from hyperloom.files.opening import ENCODING, naming
 from hyperloom.files.tables import read_table
+from hyperloom.files.texts import read_lines, read_texts
 from hyperloom.model import Classifier, Dataset, InputError
 from hyperloom.model.learning.datasets import Column, Schema
 
@@ -21,7 +22,6 @@ log = logging.getLogger(__name__)
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".xlsm")
 _OTHER_DATA = (".npy", ".mat", ".parquet", ".pkl", ".pt", ".h5")
-_CLUTTER = ("thumbs.db", "desktop.ini", "readme", "readme.txt", "readme.md", "license", "license.txt")
 
 
 class _Wanted(NamedTuple):
@@ -99,16 +99,16 @@ def read_parts_like(
 
 def read_training_part(path: str | Path, model: Classifier, **reading: Any) -> Dataset | None:
     """The training part of data in two parts, or None if they are in one."""
-    if _is_table(Path(path)):
+    if _is_table(Path(path)) or not _has_part(Path(path), "train"):
         return None
-    training, test = read_parts_like(path, model, **reading) if _has_part(Path(path), "train") else (None, None)
+    training, test = read_parts_like(path, model, **reading)
     return training if training and test and training.labels is not None else None
 
 
 def _has_part(path: Path, name: str) -> bool:
     if path.is_dir():
         return (path / name).is_dir()
-    with open_arrays(path) as arrays:
+    with naming(path), open_arrays(path, MAX_ARRAY_BYTES) as arrays:
         return f"x_{name}" in map(str.lower, arrays)
 
 
@@ -129,9 +129,9 @@ def _read_like(
                 parts[name] = replace(part, labels=respelled(part.labels.tolist(), known))
         return parts
     if wanted.is_text and path.suffix.lower() not in _TABLES:
-        with naming(path):
-            return {names[0]: Dataset(_lines(path, layout))}
-    table = read_table(path, **layout)
+        return {names[0]: Dataset(read_lines(path, layout.get("encoding", ENCODING)))}
+    values = {*known, *(category for column in schema.columns for category in column.categories or ())}
+    table = read_table(path, values=values - set(schema.fields), **layout)
     if not schema.columns:
         fields = tuple(str(place + 1) for place in range(wanted.columns + 1))
         schema = Schema(fields, tuple(map(Column, fields[:-1])), fields[-1])
@@ -143,9 +143,10 @@ def _read_parts(path: Path, names: tuple[str, ...], group: str | None, layout: d
     """Those of the named parts that are there. The first must be, and data that are not in parts count as it."""
     if path.is_dir():
         folders = {name: path / name for name in names} if (path / names[0]).is_dir() else {names[0]: path}
-        return {name: _read_texts(folder, layout) for name, folder in folders.items() if folder.is_dir()}
+        encoding = layout.get("encoding", ENCODING)
+        return {name: read_texts(folder, encoding) for name, folder in folders.items() if folder.is_dir()}
     parts = {}
-    with naming(path), open_arrays(path) as arrays:
+    with naming(path), open_arrays(path, MAX_ARRAY_BYTES) as arrays:
         keys = {key.lower(): key for key in arrays}
         suffixes = {name: f"_{name}" for name in names}
         if f"x_{names[0]}" not in keys:
@@ -156,36 +157,9 @@ def _read_parts(path: Path, names: tuple[str, ...], group: str | None, layout: d
                 raise InputError(f"it has no array {needed}{others}; its arrays are {', '.join(arrays)}")
         for name, suffix in suffixes.items():
             wanted = (f"x{suffix}", f"y{suffix}", group.lower() if group and name == "train" else None)
-            data, labels, groups = (np.asarray(arrays[keys[key]]) if key in keys else None for key in wanted)
+            data, labels, groups = (arrays[keys[key]] if key in keys else None for key in wanted)
             if data is not None:
                 if not data.ndim or not len(data):
                     raise InputError(f"X{suffix} holds no samples")
                 parts[name] = Dataset(data, labels, groups, Schema(group=group))
     return parts
-
-
-def _read_texts(folder: Path, layout: dict[str, Any]) -> Dataset:
-    """Each file is a class, named by the file, and each of its lines a sample."""
-    with naming(folder):
-        files = [path for path in sorted(folder.iterdir()) if path.is_file() and not path.name.startswith((".", "~$"))]
-        files = [path for path in files if path.name.lower() not in _CLUTTER]
-        files = [path for path in files if path.suffix.lower() == ".txt"] or files
-        if not files:
-            raise InputError("the folder has no text files; it needs one for each class, with a sample on each line")
-        require_at_most(MAX_BYTES, sum(path.stat().st_size for path in files), "bytes")
-    texts: list[str] = []
-    labels: list[str] = []
-    for path in files:
-        with naming(path):
-            lines = _lines(path, layout)
-        texts += lines
-        labels += [path.stem] * len(lines)
-    return Dataset(texts, np.array(labels))
-
-
-def _lines(path: Path, layout: dict[str, Any]) -> list[str]:
-    text = decode(read_bytes(path), layout.get("encoding", "utf-8-sig"))
-    lines = [stripped for line in unicodedata.normalize("NFC", text).split("\n") if (stripped := line.strip())]
-    if not lines:
-        raise InputError("the file has no text")
-    return lines

@@ -1,50 +1,43 @@
 """CSV and its relatives: text with one row a line."""
 
 import csv
-import io
 import re
+import sys
 from collections import Counter
+from collections.abc import Iterator
 
-from hyperloom.files.grids import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, Grid, require_at_most
+from hyperloom.files.cells import cell_kind
+from hyperloom.files.grids import Grid, LayoutError
+from hyperloom.files.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, require_at_most
+from hyperloom.files.opening import decode
 from hyperloom.model.errors import InputError
 
 _DELIMITERS = ",;\t|"
 _SAMPLE_CHARACTERS = 200_000
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t ]*$', re.IGNORECASE | re.MULTILINE)
+_FENCE = re.compile(r"\s*```\w*$", re.MULTILINE)
+_COMMENTS = re.compile(r"(?:\s*+#(.*+))++")
+_LINE = re.compile(r".*\n|.+")
 _QUOTED = re.compile(r'"[^"]*"')
 _COMMA_OUTSIDE_NUMBER_OR_PROSE = re.compile(r"(?<!\d),(?! )|,(?![\d ])")
 
 
 def read_delimited(data: bytes, encoding: str, delimiter: str | None) -> Grid:
     text = decode(data, encoding)
-    if hint := _EXCEL_HINT.match(text):
-        text = text[hint.end() :]  # its line end stays, so that line numbers hold
-        delimiter = delimiter or hint[1]
-    delimiter = _named_delimiter(delimiter) if delimiter else _likely_delimiter(text)
-
     # Counting is far quicker than parsing, so an oversized file is refused first.
     lines = text.count("\n") + (not text.endswith("\n"))
     require_at_most(MAX_ROWS, lines, "lines")
+    if fence := _FENCE.match(text):  # as copied from Markdown
+        text = "\n" * fence[0].count("\n") + text[fence.end() :].rstrip().removesuffix("```")
+    if hint := _EXCEL_HINT.match(text):
+        text = text[hint.end() :]  # its line end stays, so that line numbers hold
+        delimiter = delimiter or hint[1]
+    if delimiter:
+        delimiter = _named_delimiter(delimiter)
+    elif (delimiter := _likely_delimiter(text)) == " ":
+        text = _without_comments(text)
     require_at_most(MAX_CELLS, text.count(delimiter) + lines, "cells")
     return _parse(text, delimiter)
-
-
-def decode(data: bytes, encoding: str) -> str:
-    """The text, with every kind of line end as a line feed."""
-    advice = "name its encoding with --encoding, such as cp1252 or utf-16, unless it is a binary file"
-    try:
-        text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
-    except LookupError:
-        raise InputError(f"--encoding {encoding!r} is not a known text encoding") from None
-    except UnicodeDecodeError as error:
-        line = len(error.object[: error.start + 1].splitlines())
-        raise InputError(f"line {line} is not {error.encoding} text; {advice}") from None
-    except UnicodeError as error:
-        raise InputError(f"{error}; {advice}") from None
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise InputError(f"line {line} holds a NUL character, which text does not; {advice}")
-    return text.removeprefix("\ufeff")
 
 
 def _named_delimiter(name: str) -> str:
@@ -62,6 +55,9 @@ def _likely_delimiter(text: str) -> str:
     if len(text) > _SAMPLE_CHARACTERS and len(lines) > 1:
         lines.pop()  # cut short
 
+    if _are_spaced_numbers(lines):
+        return " "
+
     def score(delimiter: str) -> tuple[int, int]:
         widths = Counter(line.count(delimiter) for line in lines if delimiter in line)
         return widths.total(), max(widths.values(), default=0)
@@ -71,20 +67,39 @@ def _likely_delimiter(text: str) -> str:
     if len(best) > 1 and "," in best and not _COMMA_OUTSIDE_NUMBER_OR_PROSE.search("\n".join(lines)):
         best.remove(",")
     if len(best) > 1:
-        raise InputError(f"cells could be separated by {best[0]!r} or {best[1]!r}; choose with --delimiter")
+        raise LayoutError(f"cells could be separated by {best[0]!r} or {best[1]!r}", "choose with --delimiter")
     return best[0] if best else ","
+
+
+def _are_spaced_numbers(lines: list[str]) -> bool:
+    """As NumPy, gnuplot and SPICE write them: equally many on every line, under perhaps a line of names."""
+    lines = [line for line in lines if line.strip() and not line.startswith("#")]
+    if any(delimiter in line for line in lines for delimiter in _DELIMITERS):
+        return False
+    rows = [list(filter(None, line.split(" "))) for line in lines]
+    if len(rows) < 2 or len(rows[0]) < 2 or len(set(map(len, rows))) > 1:
+        return False
+    return all(cell_kind(cell) == "number" for row in rows[1:100] for cell in row)
+
+
+def _without_comments(text: str) -> str:
+    """Between spaces, a comment's words would be cells. A last one with a word for each column is the header."""
+    if not (comments := _COMMENTS.match(text)):
+        return text
+    names, rest = comments[1], text[comments.end() :]
+    is_header = len(names.split()) == len(rest.lstrip().partition("\n")[0].split())
+    return "\n" * comments[0].count("\n") + names * is_header + rest
 
 
 def _parse(text: str, delimiter: str) -> Grid:
     grid = Grid([], [], "line")
     # Without `strict`, a stray quote would swallow the rows after it.
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(_lines(text, delimiter), delimiter=delimiter, skipinitialspace=True, strict=True)
     line = 1
     try:
         for cells in reader:
-            if len(cells) > MAX_COLUMNS:
-                raise InputError(f"line {line} has {len(cells):,} columns, over the limit of {MAX_COLUMNS:,}")
-            if any(row := tuple(map(str.strip, cells))):
+            _require_narrow(line, len(cells))
+            if any(row := tuple(map(sys.intern, map(str.strip, cells)))):  # most cells repeat, and so share memory
                 grid.rows.append(row)
                 grid.numbers.append(line)
             line = reader.line_num + 1
@@ -95,3 +110,16 @@ def _parse(text: str, delimiter: str) -> Grid:
             cause = 'an unclosed quote or text after a closing quote; inside quotes, write " as ""'
         raise InputError(f"line {line} has {cause}") from None
     return grid
+
+
+def _lines(text: str, delimiter: str) -> Iterator[str]:
+    for number, match in enumerate(_LINE.finditer(text), 1):
+        line = match[0]
+        if len(line) > 100 * MAX_COLUMNS and delimiter != " " and '"' not in line:  # before it is split
+            _require_narrow(number, line.count(delimiter) + 1)
+        yield line
+
+
+def _require_narrow(line: int, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(f"line {line} has {columns:,} columns, over the limit of {MAX_COLUMNS:,}")

@@ -10,11 +10,11 @@ import numpy as np
 from hyperloom.files.measurements import VOLTS, Measurements
 from hyperloom.files.opening import naming
 from hyperloom.files.spellings import fold
-from hyperloom.files.tables import read_table
 from hyperloom.model import FaultMap, InputError
 from hyperloom.model.vectors import Integers
 
 _STUCK = {"0": 0, "1": 1, "0.0": 0, "1.0": 1, "sa0": 0, "sa1": 1, "": -1, "flip": -1}
+_GROUPED = re.compile(r"\d{1,3}|[1-9]\d{0,2}(?:[.,]\d{3}){1,3}")
 MAX_PLACE = 1 << 48
 
 
@@ -44,7 +44,7 @@ class MeasuredFaults:
 
 def read_fault_map(path: str | Path, *, decimal: str | None = None, **layout: Any) -> MeasuredFaults:
     """A table with `row` and `bit`, or `offset`; and perhaps `stuck`, `volts` and `chip`."""
-    columns = Measurements(read_table(path, **layout), decimal)
+    columns = Measurements(path, decimal, layout)
     with naming(path):
         table = columns.table
         stuck, chip = columns.find("stuck value", "stuck|value"), columns.find("chip", "chip|die|board|device")
@@ -71,8 +71,11 @@ def read_fault_map(path: str | Path, *, decimal: str | None = None, **layout: An
 
 def _places(columns: Measurements, field: str) -> Integers:
     cells = columns.table.column(field)
-    if all(re.fullmatch("0[xX][0-9a-fA-F]{1,12}", cell) for cell in cells):
+    if all(re.fullmatch("0|0[xX][0-9a-fA-F]{1,12}", cell) for cell in cells):  # printf's %#x gives a bare 0
         return np.array([int(cell, 16) for cell in cells])
+    # A place is whole, so the mark in 1,700 separates thousands, unless every cell ends as 5.000 does.
+    if all(map(_GROUPED.fullmatch, cells)) and not all(cell.endswith((".000", ",000")) for cell in cells):
+        return np.array([int(re.sub("[.,]", "", cell)) for cell in cells])
     values = columns.numbers(field)
     columns.require(field, (values >= 0) & (values < MAX_PLACE) & (values % 1 == 0), "it must be a whole number from 0")
     return values.astype(np.int64)

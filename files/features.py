@@ -2,19 +2,18 @@
 
 import logging
 import re
-import unicodedata
-from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import compress
 
 import numpy as np
 
-from hyperloom.files.headers import MISSING, is_missing
+from hyperloom.files.cells import is_missing
+from hyperloom.files.labels import blanked, commonest_spellings, is_na_a_class, respelled
 from hyperloom.files.leaks import leak_in_numbers, leak_in_text
 from hyperloom.files.margins import sample_rows
 from hyperloom.files.numbers import column_mark, decimal_marks, parse_numbers
-from hyperloom.files.spellings import fold
+from hyperloom.files.spellings import as_typed, fold
 from hyperloom.files.tables import Table
 from hyperloom.model import Dataset, InputError
 from hyperloom.model.learning.datasets import Column, Schema
@@ -23,38 +22,7 @@ log = logging.getLogger(__name__)
 
 MAX_CATEGORIES = 100  # in a column; rarer ones count as unknown
 FEW_VALUES = 20  # with no more than these, numbers and words together, as in 1, 2, 3+, are categories
-_WHOLE_WITH_ZEROS = re.compile(r"(-?\d+)[.,]0{1,2}")
 _PADDED_CODE = re.compile(r"0\d\d+")
-_TRUTHS = {"false": "0", "true": "1"}
-
-
-def _key(cell: str) -> str:
-    """What spellings of one category or label share. Single letters keep their case: `a` and `A` may differ."""
-    if whole := _WHOLE_WITH_ZEROS.fullmatch(cell):
-        return whole[1]
-    key = cell if len(cell) == 1 else fold(unicodedata.normalize("NFKC", cell))
-    return _TRUTHS.get(key, key)
-
-
-def _spellings(cells: Sequence[str]) -> dict[str, str]:
-    """The commonest spelling for each key, the commonest first."""
-    spellings: dict[str, str] = {}
-    for cell, _ in sorted(Counter(cells).items(), key=lambda item: (-item[1], _key(item[0]), item[0])):
-        spellings.setdefault(_key(cell), cell)
-    return spellings
-
-
-def respelled(cells: Sequence[str], known: Sequence[str] = ()) -> np.ndarray:
-    """`cells` with one spelling of each name: the known one, or else the commonest."""
-    spellings = _spellings(cells) | {_key(name): name for name in known}
-    chosen = {cell: spellings[_key(cell)] for cell in set(cells)} | {name: name for name in known}
-    return np.array([chosen[cell] for cell in cells], str)
-
-
-def _blanked(labels: list[str], known: Sequence[str] = ()) -> list[str]:
-    """`labels` with "" where one is missing. `-` and `none` are common names of classes."""
-    missing = {cell for cell in set(labels) - set(known) if is_missing(cell) and cell.lower() not in ("-", "none")}
-    return ["" if cell in missing else cell for cell in labels]
 
 
 class _Cells:
@@ -85,7 +53,7 @@ class _Cells:
         cells = self.columns[field]
         if column.categories is not None:
             places = {name: place for place, name in enumerate(column.categories)}
-            return np.array([places.get(cell) for cell in respelled(cells, column.categories).tolist()], float)
+            return np.array([places.get(cell) for cell in respelled(cells, column.categories)], float)
         values, strangers = self.numbers(field)
         if strangers:
             raise InputError(
@@ -117,7 +85,11 @@ def training_set(
     label = (usable or table.fields)[-1] if label is None else table.field(label)
     if label == group:
         raise InputError(f"{label!r} cannot be both the label and the group")
-    labels = cells.columns[label] if label in kept else _blanked(cells.columns[label])
+    labels = cells.columns[label]
+    if label not in kept:
+        labels = blanked(labels, ["NA"] if "NA" in labels and is_na_a_class(labels, is_log) else [])
+        if "NA" in labels:
+            log.warning("'NA' counts as a class. If it means no label, empty those cells.")
     if not any(labels):
         raise InputError(f"no row has a label in {label!r}; is --label the right column?")
     if marks := sorted(set(cells.columns[label]) - set(labels)):
@@ -170,7 +142,7 @@ def matching_set(
         fields[schema.label or ""] = table.field(label)
     cells = _Cells(table, decimal)
     if (own := fields.get(schema.label or "")) is not None:
-        cells.columns[own] = _blanked(cells.columns[own], labels)
+        cells.columns[own] = blanked(cells.columns[own], labels)
     return _dataset(cells, schema, fields, labels, text)
 
 
@@ -191,8 +163,8 @@ def _judge(cells: _Cells, field: str, is_kept: bool) -> Column | str:
             return Column(field) if is_kept or reason is None else reason
     elif is_numeric:
         log.warning("%r has %r among its numbers, so its values are categories.", field, texts[strangers[0]])
-    spellings = _spellings(texts)
-    named = [cell for cell in texts if cell.lower() not in MISSING]
+    spellings = commonest_spellings(texts)
+    named = [cell for cell in texts if not is_missing(cell)]
     reason = leak_in_text(field, texts) if len(spellings) > 1 else "constant"
     if reason is None and len(spellings) > max(len(named) / 2, min(FEW_VALUES, 0.9 * len(named)), 3):
         reason = "free text"
@@ -204,7 +176,7 @@ def _dataset(cells: _Cells, schema: Schema, fields: dict[str, str], known: Seque
     """`fields` gives the table's name for each of the schema's."""
     data: list[str] | np.ndarray
     if text:
-        data = cells.columns[fields[schema.columns[0].name]]
+        data = list(map(as_typed, cells.columns[fields[schema.columns[0].name]]))
     else:
         data = np.stack([cells.values(fields[column.name], column) for column in schema.columns], axis=1)
     label, group = (cells.columns.get(fields.get(name or "", "")) for name in (schema.label, schema.group))

@@ -1,12 +1,8 @@
-"""What every table format is read into before its header is known, and how large that may be."""
+"""What every table format is read into before its header is known."""
 
 from dataclasses import dataclass
 
 from hyperloom.model.errors import InputError
-
-MAX_ROWS = 5_000_000
-MAX_COLUMNS = 20_000
-MAX_CELLS = 100_000_000
 
 Row = tuple[str, ...]
 
@@ -23,6 +19,9 @@ class Grid:
         return f"{self.unit} {self.numbers[index]}"
 
 
-def require_at_most(limit: int, count: int, things: str) -> None:
-    if count > limit:
-        raise InputError(f"{count:,} {things} is over the limit of {limit:,}")
+class LayoutError(InputError):
+    """A table's layout is unclear. `advice` names the options that settle it, which not every reader has."""
+
+    def __init__(self, cause: str, advice: str = "") -> None:
+        super().__init__(f"{cause}; {advice}" if advice else cause)  # a copy is made from the whole message
+        self.cause = cause

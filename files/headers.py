@@ -2,51 +2,55 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection
 from itertools import zip_longest
 from statistics import median_low
+from typing import NamedTuple
 
-from hyperloom.files.dates import readings
-from hyperloom.files.grids import Grid, Row
+from hyperloom.files.cells import cell_kind, usual_kind
+from hyperloom.files.grids import Grid, LayoutError, Row
+from hyperloom.files.spellings import fold
 from hyperloom.model.errors import InputError
 
 _SAMPLE_ROWS = 100
-_NUMBER = re.compile(r"[-+]?[$€£]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)? ?[%€]?|[-+]?[iI]nf(?:inity)?")
 _YEAR = re.compile(r"(?:19|20)\d\d")
-MISSING = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
+# A column that is named so is not a row of data, whatever the other columns look like.
+_USUAL_NAMES = {"name", "id", "text", "label", "class", "type", "category", "title", "description", "key", "value"}
 
 
-def is_missing(cell: str) -> bool:
-    """Whether the cell stands for no value, as a spreadsheet's errors such as `#DIV/0!` also do."""
-    return cell.lower() in MISSING or (cell.startswith("#") and cell.endswith(("!", "?")))
+class Top(NamedTuple):
+    """Where a table starts among a grid's rows, and whether that row is its header."""
+
+    start: int
+    is_header: bool
 
 
-def find_header(grid: Grid, number: int | None) -> int | None:
-    """The header's index in `grid.rows`, or None if there is none. `number` is the user's `--header`."""
+def find_top(grid: Grid, number: int | None, values: Collection[str] = ()) -> Top:
+    """`number` is the user's `--header`. `values` are words that are known to be data, and no column's name."""
     if number == 0:
-        return None
+        return Top(0, False)
     if number is not None:
         if number not in grid.numbers:
             raise InputError(f"--header {number} must be 0 or the number of a {grid.unit} that is not empty")
-        return grid.numbers.index(number)
+        return Top(grid.numbers.index(number), True)
 
     index = _count_titles(grid)
     first, *below = grid.rows[index : index + _SAMPLE_ROWS]
-    is_header = _is_header(first, below)
-    # With no header under them, the titles may be short rows of data.
-    if is_header is None or (index and not is_header):
-        raise InputError(
-            f"cannot tell whether {grid.place(index)} is a header; "
-            f"use --header {grid.numbers[index]} if it is, or --header 0 if every {grid.unit} is data"
+    is_header = not _holds_values(first, values) and _is_header(first, below)
+    # With no header under them, titles that nothing sets apart may be short rows of data.
+    if is_header is None or (index and not is_header and not _are_set_apart(grid, index)):
+        raise LayoutError(
+            f"cannot tell whether {grid.place(index)} is a header",
+            f"use --header {grid.numbers[index]} if it is, or --header 0 if every {grid.unit} is data",
         )
-    if not is_header:
-        return None
-    if rival := _rival_header([first, *below]):
-        raise InputError(
-            f"the header could be {grid.place(index)} or {grid.place(index + rival)}; "
-            f"choose with --header {grid.numbers[index]} or --header {grid.numbers[index + rival]}"
-        )
-    return index
+    if not is_header or not (rival := _rival_header([first, *below])):
+        return Top(index, is_header)
+    if rival == 1 and 2 * _count_names(first) <= _count_names(below[0]):  # names of groups of columns
+        return Top(index + 1, True)
+    raise LayoutError(
+        f"the header could be {grid.place(index)} or {grid.place(index + rival)}",
+        f"choose with --header {grid.numbers[index]} or --header {grid.numbers[index + rival]}",
+    )
 
 
 def field_names(header: dict[int, str]) -> Row:
@@ -80,15 +84,19 @@ def _count_titles(grid: Grid) -> int:
     return start
 
 
-def cell_kind(cell: str) -> str | None:
-    if is_missing(cell):
-        return None
-    return "number" if _NUMBER.fullmatch(cell) else "date" if readings(cell) else "word"
+def _are_set_apart(grid: Grid, titles: int) -> bool:
+    """By an empty row where the table has none at its top, or as comments."""
+    above, first, *second = grid.numbers[titles - 1 : titles + 2]
+    return (first > above + 1 and second == [first + 1]) or all(row[0].startswith("#") for row in grid.rows[:titles])
 
 
-def usual_kind(cells: Sequence[str]) -> str | None:
-    kinds = Counter(filter(None, map(cell_kind, cells)))
-    return max(kinds, key=kinds.__getitem__, default=None)
+def _count_names(row: Row) -> int:
+    return len(set(row) - {""})
+
+
+def _holds_values(row: Row, values: Collection[str]) -> bool:
+    words, known = [fold(cell) for cell in row if cell_kind(cell) == "word"], set(map(fold, values))
+    return 0 < len(words) <= 2 * sum(word in known for word in words)
 
 
 def _columns(first: Row, below: list[Row]) -> list[tuple[str, list[str]]]:
@@ -109,8 +117,7 @@ def _is_header(first: Row, below: list[Row]) -> bool | None:
             values.append((cell, cells))
 
     if not values:
-        recurring = sum(cell in cells for cell, cells in columns if cell)
-        return has_word_over_values or 2 * recurring <= len(_filled(first))
+        return has_word_over_values or not _recurs([(cell, cells) for cell, cells in columns if cell])
     # Numbers can name columns too: years over other numbers, or a count from 0 or 1.
     if all(_YEAR.fullmatch(cell) and not any(map(_YEAR.fullmatch, cells)) for cell, cells in values):
         return True if has_word_over_values or len(values) > 1 else None
@@ -120,11 +127,19 @@ def _is_header(first: Row, below: list[Row]) -> bool | None:
     return is_count if is_count == has_word_over_values else None
 
 
+def _recurs(columns: list[tuple[str, list[str]]]) -> bool:
+    """Whether a row of words comes again in most of its columns, or in all of those whose words repeat."""
+    below = [(cell, {*map(fold, cells)} - {""}, len(cells)) for cell, cells in columns]
+    if 2 * sum(fold(cell) in words for cell, words, _ in below) > len(columns):
+        return True
+    repeating = [fold(cell) in words for cell, words, count in below if 1 < len(words) <= count / 2]
+    return bool(repeating) and all(repeating) and not any(fold(cell) in _USUAL_NAMES for cell, _ in columns)
+
+
 def _rival_header(rows: list[Row]) -> int | None:
     """The first row that names more columns than `rows[0]`, if it is all words and stands over values."""
-    named = len(set(rows[0]) - {""})
     for index, row in enumerate(rows):
-        if len(set(row) - {""}) > named:
+        if _count_names(row) > _count_names(rows[0]):
             is_words = all(cell_kind(cell) == "word" for cell in row if cell)
             kinds = {usual_kind(cells) for cell, cells in _columns(row, rows[index + 1 :]) if cell}
             return index if is_words and kinds & {"number", "date"} else None

@@ -5,8 +5,8 @@ from itertools import groupby
 
 import numpy as np
 
+from hyperloom.files.cells import is_missing
 from hyperloom.files.dates import readings
-from hyperloom.files.headers import MISSING
 
 _IDENTIFIERS = {"id", "uuid", "rowid", "rownames", "unnamed"}
 _COUNTS = {"index", "idx", "row", "no", "nr", "num", "number", "n", "#", "sample", "serial", "record", "obs", "case"}
@@ -18,6 +18,7 @@ _TIME = re.compile(r"(?:\d+[-/.]\w+[-/.]\d+[t ]?)?(?:\d\d?:\d\d(?::\d\d(?:[.,]\d
 _PART_OF_A_MOMENT = re.compile(r"^(?:19|20)\d\d[-/](?:0[1-9]|1[0-2])$|\d:\d\d:\d\d")
 _FEWEST_ROWS = 8  # for order to be more than chance
 _UNIX_TIMES = (6e8, 2.2e9)
+_SPREADSHEET_DAYS = (32_000, 55_000)  # about 1988 to 2050
 
 
 def _words(name: str) -> list[str]:
@@ -39,18 +40,17 @@ def _are_identifiers(words: list[str], values: list[str] | list[float]) -> bool:
 
 def leak_in_text(name: str, cells: list[str]) -> str | None:
     """Why a column that is not numbers should be left out, if it should."""
-    some = [cell for cell in cells[:: len(cells) // 200 + 1] if cell.lower() not in MISSING]
+    some = [cell for cell in cells[:: len(cells) // 200 + 1] if not is_missing(cell)]
     words = _words(name)
     sign = re.compile(r"\d") if _names_a_moment(words) else _PART_OF_A_MOMENT
-    if sum(bool(readings(cell) or _TIME.fullmatch(cell.lower()) or sign.search(cell)) for cell in some) > 0.9 * len(
-        some
-    ):
+    moments = [cell for cell in some if readings(cell) or _TIME.fullmatch(cell.lower()) or sign.search(cell)]
+    if len(moments) > 0.9 * len(some):
         return "dates or times"
     return "identifiers" if _are_identifiers(words, cells) else None
 
 
 def leak_in_numbers(name: str, values: np.ndarray) -> str | None:
-    words, known = _words(name), values[np.isfinite(values)]
+    words, known = _words(name), values[np.abs(values) < 1e150]
     if len(known) < 2:
         return None
     steps, distinct = np.diff(known), np.unique(known)
@@ -67,8 +67,14 @@ def leak_in_numbers(name: str, values: np.ndarray) -> str | None:
     )
     # Sums of money reach such sizes too, but do not lie so close together.
     is_unix = is_unix and (rising or (is_unique and distinct[-1] < 1.5 * distinct[0]))
-    if is_unix or (_CLOCKS & set(words) and rising and len(distinct) >= _FEWEST_ROWS):
+    is_unnamed = name.isdecimal() or words == ["unnamed"]
+    is_serial = is_unnamed and _SPREADSHEET_DAYS[0] < distinct[0] < distinct[-1] < _SPREADSHEET_DAYS[1]
+    if is_unix or (rising and (is_serial or (_CLOCKS & set(words) and len(distinct) >= _FEWEST_ROWS))):
         return "dates or times"
+    # A table's first column is seldom a long measurement, and those, like prices, tend to end in 0.
+    is_long = np.median(known) >= 1e5 and np.mean(known % 10 == 0) < 0.5
+    if is_whole and is_unique and ((is_unnamed and rising) or (name == "1" and is_long)):
+        return "identifiers"
     # A measurement that the table is sorted by also rises, but with repeats or in uneven steps.
     usual = np.median(steps)
     is_even = usual != 0 and np.mean(np.abs(steps - usual) <= abs(usual) / 5) >= 0.9

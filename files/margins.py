@@ -4,15 +4,13 @@ import logging
 import re
 from collections.abc import Iterator
 
+from hyperloom.files.cells import cell_kind, usual_kind
 from hyperloom.files.grids import Row
-from hyperloom.files.headers import cell_kind, usual_kind
 from hyperloom.files.tables import Table
 
 log = logging.getLogger(__name__)
 
-_SUMMARY = re.compile(
-    r"(?:(?:grand )?totals?|sum|summe|gesamt|mean|average|\u5408\u8a08|\u5408\u8ba1):?", re.IGNORECASE
-)
+SUMMARY = re.compile(r"(?:(?:grand )?totals?|sum|summe|gesamt|mean|average|\u5408\u8a08|\u5408\u8ba1):?", re.IGNORECASE)
 _MOST_SUMMARIES = 3
 _FEWEST_ROWS = 8  # for a word that comes only once to stand out
 
@@ -31,6 +29,8 @@ def sample_rows(table: Table) -> list[int]:
 
 def _is_units(rows: list[Row]) -> bool:
     """Whether the first row has no values, but words over columns of numbers. One such word may be a slip."""
+    if len(rows) > 1 and set(rows[0]) <= {"", "-"} and len(rows[0]) > 1:  # nothing here has a unit
+        return True
     columns = [(cell_kind(cell), usual_kind(below)) for cell, *below in zip(*rows[:100], strict=True)]
     return columns.count(("word", "number")) > 1 and all(kind in ("word", None) for kind, _ in columns)
 
@@ -39,7 +39,7 @@ def _summaries(rows: list[Row]) -> Iterator[str]:
     """From the last row up, while it lasts: a row's only word, if that is such as `Total` and new to its column."""
     for last in range(len(rows) - 1, max(len(rows) - 1 - _MOST_SUMMARIES, _FEWEST_ROWS - 1), -1):
         words = [(place, cell) for place, cell in enumerate(rows[last]) if cell_kind(cell) == "word"]
-        if len(words) != 1 or not _SUMMARY.fullmatch(word := words[0][1]):
+        if len(words) != 1 or not SUMMARY.fullmatch(word := words[0][1]):
             return
         if any(row[words[0][0]] == word for row in rows[:last]):
             return

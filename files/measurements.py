@@ -1,26 +1,34 @@
 """Tables of measurements, whose columns are known by their names and may state a unit."""
 
 import re
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from hyperloom.files.grids import LayoutError
+from hyperloom.files.margins import SUMMARY
 from hyperloom.files.numbers import column_mark, decimal_marks, parse_numbers
 from hyperloom.files.spellings import fold
-from hyperloom.files.tables import Table
+from hyperloom.files.tables import Table, read_table
 from hyperloom.model.errors import InputError
 
 VOLTS = r"m?v|volts?|voltage|v(dd|cc)\w*|supply"
 MAX_VOLTS = 20
 _UNITS = {"mv": 1e-3, "v": 1.0, "%": 1e-2, "percent": 1e-2, "ppm": 1e-6}
-_CELL_UNIT = re.compile(r"(.*?\d)\s*(mv|v|ppm)", re.I)
+_CELL_UNIT = re.compile(r"(.*?\d)\s*+(mv|v|ppm)", re.I)
 
 
 class Measurements:
-    """`decimal` is the decimal mark, where the cells do not prove it."""
+    """`decimal` is the decimal mark, where the cells do not prove it. `layout` is `read_table`'s options."""
 
-    def __init__(self, table: Table, decimal: str | None) -> None:
-        if len(table.rows) > 1 and not re.search(r"\d", "".join(table.rows[0])):  # a row of units
-            table = Table(tuple(map(" ".join, zip(table.fields, table.rows[0], strict=True))), table.rows[1:])
+    def __init__(self, path: str | Path, decimal: str | None, layout: dict[str, Any]) -> None:
+        try:
+            table = read_table(path, **layout)
+        except LayoutError as error:
+            advice = "save it as a CSV table of its own, with the columns' names in the first line and values below"
+            raise InputError(f"{path}: {error.cause}; {advice}") from None
+        table = _without_margins(table)
         self.table, self._decimal = table, decimal
         self._marks = decimal_marks(_split_unit(cell)[0] for row in table.rows[:1000] for cell in row)
         self._unclaimed = list(table.fields)
@@ -58,6 +66,16 @@ class Measurements:
         if not is_good.all():
             place = int(is_good.argmin())
             raise InputError(f"{field!r} has {self.table.column(field)[place]!r} in data row {place + 1:,}: {rule}")
+
+
+def _without_margins(table: Table) -> Table:
+    """A row of units joins the names. Totals go, and so does the header where logs were joined."""
+    fields, rows = table.fields, [row for row in table.rows if row != table.fields or not table.has_header]
+    if len(rows) > 1 and not re.search(r"\d", "".join(rows[0])):
+        fields, rows = tuple(map(" ".join, zip(fields, rows[0], strict=True))), rows[1:]
+    if len(rows) > 1 and any(map(SUMMARY.fullmatch, rows[-1])):
+        rows.pop()
+    return Table(fields, rows or table.rows)
 
 
 def _words(field: str) -> list[str]:

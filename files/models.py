@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from hyperloom.files.opening import naming, open_arrays
+from hyperloom.files.archives import open_arrays
+from hyperloom.files.limits import MAX_MODEL_BYTES
+from hyperloom.files.opening import naming
 from hyperloom.model import Classifier, InputError, Vectors
 from hyperloom.model.learning.datasets import Column, Schema
 from hyperloom.model.learning.encoders import Binding, Precoded, Projection, Weights
@@ -16,7 +18,6 @@ from hyperloom.model.learning.quantiser import Alphabet, Quantiser
 from hyperloom.tools.writing import write_files
 
 FORMAT = 1
-MAX_MODEL_BYTES = 200_000_000
 # These classes' names and fields are the format: changing one needs a new FORMAT and a migration.
 _PARTS = (Classifier, Projection, Binding, Precoded, Weights, Quantiser, Alphabet, Schema, Column, Vectors)
 

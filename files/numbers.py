@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from hyperloom.files.headers import is_missing
+from hyperloom.files.cells import is_missing
 from hyperloom.model.errors import InputError
 
 _DECORATION = str.maketrans({"\u2212": "-", "\uff0e": ".", "_": "!"} | dict.fromkeys(" \u00a0\u202f'\u2019$€£¥₹"))

@@ -1,18 +1,14 @@
 """Reading a user's file within limits, with errors that name it."""
 
-import zipfile
-import zlib
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-
-from hyperloom.files.grids import require_at_most
+from hyperloom.files.limits import MAX_BYTES, require_at_most
 from hyperloom.model.errors import InputError
 
-MAX_BYTES = 500_000_000
-MAX_ARRAY_BYTES = 4_000_000_000
+ENCODING = "utf-8-sig"
 
 
 @contextmanager
@@ -20,31 +16,34 @@ def naming(path: str | Path) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        error.args = (f"{path}: {error}",)
+        raise
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from None
 
 
 def read_bytes(path: Path) -> bytes:
-    require_at_most(MAX_BYTES, path.stat().st_size, "bytes")
+    size = path.stat().st_size
+    require_at_most(MAX_BYTES, size, "bytes")
     with path.open("rb") as file:
-        data = file.read(MAX_BYTES + 1)
-    require_at_most(MAX_BYTES, len(data), "bytes")  # a pipe has no size until it is read
+        data = file.read(size if size and path.is_file() else MAX_BYTES + 1)  # a pipe has no size until it is read
+    require_at_most(MAX_BYTES, len(data), "bytes")
     return data
 
 
-@contextmanager
-def open_arrays(path: Path, limit: int = MAX_ARRAY_BYTES) -> Iterator[np.lib.npyio.NpzFile]:
-    """An `.npz` whose arrays are read when they are asked for, and never unpickled."""
+def decode(data: bytes, encoding: str) -> str:
+    """The text, with every kind of line end as a line feed."""
+    advice = "name its encoding with --encoding, such as cp1252 or utf-16, unless it is a binary file"
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-            entries: list[zipfile.ZipInfo] = arrays.zip.infolist()  # type: ignore[union-attr]
-            require_at_most(limit, sum(entry.file_size for entry in entries), "bytes, unpacked,")
-            yield arrays
-    except InputError:
-        raise
-    # These are what zipfile and NumPy raise for a file that is cut short, altered or encrypted.
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError) as error:
-        if "pickle" in str(error):
-            raise InputError("it holds Python objects, which are unsafe to load: save numbers or strings") from None
-        raise InputError(f"it is damaged, or is not an .npz file: {error}") from None
+        text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
+    except LookupError:
+        raise InputError(f"--encoding {encoding!r} is not a known text encoding") from None
+    except UnicodeDecodeError as error:
+        line = len(error.object[: error.start + 1].splitlines())
+        raise InputError(f"line {line} is not {error.encoding} text; {advice}") from None
+    except UnicodeError as error:
+        raise InputError(f"{error}; {advice}") from None
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"line {line} holds a NUL character, which text does not; {advice}")
+    return text.removeprefix("\ufeff")

@@ -19,10 +19,25 @@ _DECIMAL = re.compile(r"[-+]?\d*([.,])\d+(?:e[-+]?\d+)?(?: ?%)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _SURELY_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}[.,][\d.,]+")
 _OTHER_MARK = str.maketrans(".,", ",.")
+_UNGROUPED = re.compile(r"(-?[1-9]\d{3,20})(?:[.,](\d+))?")
+
+# What word processors and web pages put in place of the keys that were pressed.
+_AS_TYPED = {"\u00a0": " ", "\u202f": " ", "\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"'}
+_AS_TYPED |= {"\u2011": "-", "\u2013": "-", "\u2014": "-"}
+_NARROWED = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
+
+
+def as_typed(text: str) -> str:
+    """In Unicode's composed form, with plain spaces, quotes and dashes."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text)
+        for fancy, plain in _AS_TYPED.items():
+            text = text.replace(fancy, plain)
+    return text
 
 
 def fold(text: str) -> str:
-    """`text` without what readers overlook: letter case, spacing and Unicode normal form."""
+    """`text` without what readers overlook: case, width, spacing, the shape of quotes and Unicode normal form."""
     return _tidy(text).casefold()
 
 
@@ -33,7 +48,7 @@ def spellings(cells: Iterable[str], typed: str) -> list[str]:
     """
     column = {cell: fold(cell) for cell in dict.fromkeys(cells)}
     texts, wanted = set(column.values()), fold(typed)
-    meant = {wanted} | _same_number(texts, wanted) | _same_date(texts, wanted)
+    meant = {wanted} | _same_number(texts, wanted) | _same_but_grouped(texts, wanted) | _same_date(texts, wanted)
     found = [cell for cell, text in column.items() if text in meant]
     # Identifiers can be case-sensitive, so the case as typed shuts out the others.
     if exact := {cell for cell in found if _tidy(cell) == _tidy(typed)}:
@@ -63,7 +78,20 @@ def near_misses(cells: Iterable[str], typed: str) -> list[str]:
 
 
 def _tidy(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    return " ".join((text if text.isascii() else as_typed(text).translate(_NARROWED)).split())
+
+
+def _same_but_grouped(texts: set[str], typed: str) -> set[str]:
+    """`typed` with marks between its thousands, unless one may be a decimal mark."""
+    if not (number := _UNGROUPED.fullmatch(typed)):
+        return set()
+    endings = [mark + number[2] for mark in ".,"] if number[2] else [""]
+    forms = {f"{int(number[1]):,}".replace(",", gap) + end for gap in ",. '" for end in endings if gap != end[:1]}
+    return {
+        form
+        for form in forms & texts
+        if not _MAYBE_THOUSANDS.fullmatch(form) or form[-4] in _marks(_SURELY_THOUSANDS, texts)
+    }
 
 
 def _same_number(texts: set[str], typed: str) -> set[str]:
@@ -110,7 +138,7 @@ def _same_date(texts: set[str], typed: str) -> set[str]:
 
 
 def _bare(text: str) -> str:
-    """`fold`, and also without accents, invisible characters or full-width forms."""
+    """`fold`, and also without accents or invisible characters."""
     if not text.isascii():
         letters = unicodedata.normalize("NFKD", text)
         text = "".join(letter for letter in letters if unicodedata.category(letter) not in ("Mn", "Cf"))

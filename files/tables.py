@@ -1,6 +1,7 @@
 """Users' tables, read from CSV, TSV or xlsx as text."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from operator import itemgetter
@@ -8,9 +9,10 @@ from pathlib import Path
 from statistics import mode
 
 from hyperloom.files.delimited import read_delimited
-from hyperloom.files.grids import MAX_CELLS, Grid, require_at_most
-from hyperloom.files.headers import field_names, find_header
-from hyperloom.files.opening import naming, read_bytes
+from hyperloom.files.grids import Grid, LayoutError
+from hyperloom.files.headers import Top, field_names, find_top
+from hyperloom.files.limits import MAX_CELLS, require_at_most
+from hyperloom.files.opening import ENCODING, naming, read_bytes
 from hyperloom.files.spellings import fold, spellings
 from hyperloom.model.errors import InputError
 
@@ -72,20 +74,22 @@ class Table:
 def read_table(
     path: str | Path,
     *,
-    encoding: str = "utf-8-sig",
+    encoding: str = ENCODING,
     delimiter: str | None = None,
     sheet: str | None = None,
     header: int | None = None,
+    values: Collection[str] = (),
 ) -> Table:
     """Read a table, working out the delimiter, sheet and header where they are None.
 
-    `header` is the header's line or row, counted from 1, or 0 if there is none.
+    `header` is the header's line or row, counted from 1, or 0 if there is none. A first row that holds
+    mostly `values` is data.
     """
     with naming(path):
         grid = _read_grid(Path(path), encoding, delimiter, sheet)
         if not grid.rows:
             raise InputError("the table is empty")
-        return _table(grid, find_header(grid, header))
+        return _table(grid, find_top(grid, header, values))
 
 
 def _listed(fields: list[str]) -> str:
@@ -111,13 +115,12 @@ def _read_grid(path: Path, encoding: str, delimiter: str | None, sheet: str | No
     return read_delimited(data, encoding, delimiter)
 
 
-def _table(grid: Grid, header_index: int | None) -> Table:
-    if header_index is None:
-        start, header = 0, ("",) * max(len(grid.rows[0]), mode(map(len, grid.rows)))
-    else:
-        start, header = header_index + 1, grid.rows[header_index]
+def _table(grid: Grid, top: Top) -> Table:
+    start, header = top.start + top.is_header, grid.rows[top.start]
+    if not top.is_header:
+        header = ("",) * max(len(header), mode(map(len, grid.rows[start:])))
     if start == len(grid.rows):
-        raise InputError(f"there are no rows under the header on {grid.place(-1)}; if it is data, use --header 0")
+        raise LayoutError(f"there are no rows under the header on {grid.place(-1)}", "if it is data, use --header 0")
     width = len(header)
     require_at_most(MAX_CELLS, width * (len(grid.rows) - start), "cells")
 
@@ -126,9 +129,9 @@ def _table(grid: Grid, header_index: int | None) -> Table:
     named_width = max((position + 1 for position, name in enumerate(header) if name), default=width)
     for index, row in enumerate(rows):
         if len(row) > width and any(row[named_width:]):
-            raise InputError(
-                f"{grid.place(start + index)} has {len(row)} cells where the table has {width}; put quotes "
-                "around a cell that holds the separator, or correct the layout with --header or --delimiter"
+            raise LayoutError(
+                f"{grid.place(start + index)} has {len(row)} cells where the table has {width}",
+                "put quotes around a cell that holds the separator, or correct the layout with --header or --delimiter",
             )
         if len(row) != width:
             rows[index] = row[:width] + ("",) * (width - len(row))

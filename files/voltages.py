@@ -1,6 +1,7 @@
 """Curves of bit-error rate against supply voltage: published ones, and users' own."""
 
 import logging
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,6 @@ import numpy as np
 
 from hyperloom.files.measurements import VOLTS, Measurements
 from hyperloom.files.opening import naming
-from hyperloom.files.tables import read_table
 from hyperloom.model.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,7 @@ class VoltageCurve:
             raise InputError("a curve needs at least one voltage, with a rate for each, and an energy for each or none")
         if not all(0 < volts < np.inf for volts in self.volts):
             raise InputError("every voltage must be above 0")
-        if twice := [volts for place, volts in enumerate(self.volts) if volts in self.volts[:place]]:
+        if twice := [volts for volts, count in Counter(self.volts).items() if count > 1]:
             raise InputError(f"the voltage {twice[0]:g} is listed twice: give one rate for each voltage")
 
 
@@ -64,7 +64,7 @@ def read_voltage_curve(curve: str | Path, *, decimal: str | None = None, **layou
         return PUBLISHED[str(curve).lower()]
     if not Path(curve).exists():
         raise InputError(f"{curve} is neither a file nor a built-in curve: {', '.join(PUBLISHED)}")
-    columns = Measurements(read_table(curve, **layout), decimal)
+    columns = Measurements(curve, decimal, layout)
     with naming(curve):
         energy, ber, volts = _fields(columns)
         voltages, rates = columns.volts(volts), columns.numbers(ber)
@@ -91,10 +91,8 @@ def _fields(columns: Measurements) -> tuple[str | None, str, str]:
     fields = columns.table.fields
     if not columns.table.has_header and len(fields) in (2, 3):
         return fields[2] if fields[2:] else None, fields[1], fields[0]
-    energy, ber = (
-        columns.find("energy", "energy|[fpnu]j"),
-        columns.find("error rate", "ber|rate|errors?|prob(ability)?|p"),
-    )
+    energy = columns.find("energy", "energy|[fpnu]j")
+    ber = columns.find("error rate", "ber|rate|errors?|prob(ability)?|p")
     volts = columns.find("voltage", VOLTS)
     if ber is None or volts is None:
         raise InputError(f"a curve needs columns named volts and ber, and perhaps energy, not {', '.join(fields[:10])}")

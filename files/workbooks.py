@@ -3,7 +3,6 @@
 import io
 import re
 import zipfile
-import zlib
 from datetime import timedelta
 from decimal import Decimal
 from xml.etree import ElementTree
@@ -17,12 +16,11 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from hyperloom.files.grids import Grid, Row, require_at_most
+from hyperloom.files.archives import DAMAGE, open_archive
+from hyperloom.files.grids import Grid, LayoutError, Row
+from hyperloom.files.limits import MAX_EXPANSION, MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, SMALL_WORKBOOK_BYTES
 from hyperloom.files.spellings import fold
 from hyperloom.model.errors import InputError
-
-MAX_UNPACKED_BYTES = 1_000_000_000
-MAX_SHEET_CELLS = 25_000_000
 
 # Calamine allocates a sheet's whole rectangle and reads an uncalculated formula as an empty cell.
 # Neither can be seen through it in time, so these patterns look at the sheet's XML.
@@ -33,22 +31,12 @@ _UNCALCULATED = re.compile(
     rb'<(?:\w+:)?c (?![^>]*t="str")[^>]*?\br="(\w+)"[^>]*>\s*'  # a text result may be empty
     rb"<(?:\w+:)?f\b(?:[^>]*/>|[^<]*</[^>]*>)(?!\s*<(?:\w+:)?v\b[^<>]*>[^<])"
 )
-# RuntimeError is what zipfile raises for an encrypted part or an unknown kind of compression.
-_DAMAGE = (
-    CalamineError,
-    zipfile.BadZipFile,
-    zlib.error,
-    ElementTree.ParseError,
-    EOFError,
-    KeyError,
-    RuntimeError,
-)
 
 
 def read_workbook(data: bytes, sheet: str | None) -> Grid:
     try:
-        archive = zipfile.ZipFile(io.BytesIO(data))
-        require_at_most(MAX_UNPACKED_BYTES, sum(part.file_size for part in archive.filelist), "unpacked bytes")
+        limit = min(MAX_WORKBOOK_BYTES, max(SMALL_WORKBOOK_BYTES, MAX_EXPANSION * len(data)))
+        archive = open_archive(io.BytesIO(data), limit)
         if damaged := archive.testzip():  # also proves the sizes just added up
             raise zipfile.BadZipFile(f"bad checksum in {damaged}")
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
@@ -59,13 +47,15 @@ def read_workbook(data: bytes, sheet: str | None) -> Grid:
             _require_small(name, archive.read(parts[name]))
             sheets.append(book.get_sheet_by_name(name, load_merged_cells=True))
             if sum(map(_holds_table, sheets)) > 1:
-                raise InputError(f"several sheets hold tables; choose with --sheet: {_listed(names)}")
+                raise LayoutError("several sheets hold tables", f"choose with --sheet: {_listed(names)}")
         if not sheets:
-            raise InputError(f"no worksheet is visible; choose with --sheet: {_listed(book.sheet_names)}")
+            raise LayoutError("no worksheet is visible", f"choose with --sheet: {_listed(book.sheet_names)}")
         chosen = max(sheets, key=lambda sheet: (_holds_table(sheet), sheet.height))
         _require_calculated(chosen.name, archive.read(parts[chosen.name]))
         return _grid(chosen)
-    except _DAMAGE as error:
+    except InputError:
+        raise
+    except (*DAMAGE, CalamineError, ElementTree.ParseError, LookupError) as error:
         raise InputError(
             f"not a readable xlsx workbook ({error}); save it again as xlsx or CSV, without a password"
         ) from None
