@@ -22,7 +22,7 @@ from hyperloom.hw.uart import MIN_DIVISOR
 from hyperloom.model import Classifier, HyperloomError, InputError
 from hyperloom.sim.frames import DEFAULT_BAUD
 from hyperloom.tools.programs import ToolError
-from hyperloom.tools.writing import require_writable, write_files
+from hyperloom.tools.writing import protecting, require_writable, write_files
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +93,8 @@ def build(
     """
     order = Order(_model(design), find_board(board), options, mhz, baud, front_end, pins or {})
     folder = Path(folder)
-    require_writable(folder, f"write to {folder}")
+    with protecting([front_end.source] if front_end else []):
+        require_writable(folder / f"{TOP}.v")
     missed: list[tuple[Plan, Routed]] = []
     too_large = None
     for plans in order.tiers():

@@ -3,7 +3,7 @@
 import json
 import runpy
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -45,6 +45,7 @@ class FrontEnd:
 
     verilog: str
     ports: tuple[Pin, ...]
+    source: Path | None = field(default=None, compare=False, repr=False)  # a Verilog file, which a build must spare
 
     @classmethod
     def from_file(cls, path: str | Path) -> Self:
@@ -53,7 +54,8 @@ class FrontEnd:
         with naming(path):
             source = read_bytes(path)
             if path.suffix in (".v", ".sv"):
-                return cls._flattened("read_verilog -sv" if path.suffix == ".sv" else "read_verilog", source)
+                reader = "read_verilog -sv" if path.suffix == ".sv" else "read_verilog"
+                return replace(cls._flattened(reader, source), source=path.absolute())
             if path.suffix != ".py":
                 raise InputError("a front end is a .v, .sv or .py file")
             if "FrontEnd" not in (defined := runpy.run_path(str(path))):

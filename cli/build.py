@@ -41,8 +41,6 @@ def run(args: Namespace) -> bool:
     folder = args.output or Path("build", board.name)
     if args.program and not board.is_built_here:
         raise InputError(f"--program needs a bitstream, and the {board.name} needs its vendor's tools to make one")
-    if args.front_end and args.front_end.resolve() == (folder / "top.v").resolve():
-        raise InputError(f"{args.front_end} would be overwritten: choose another folder with -o")
     try:
         built = build(folder=folder, pins=dict(args.pin), **arguments)
     except TimingError as error:

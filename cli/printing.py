@@ -3,11 +3,10 @@
 import json
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
 
 from tqdm import tqdm
 
-Step = TypeVar("Step")
+from hyperloom.model.progress import Step
 
 
 def progress(steps: Sequence[Step], description: str) -> Iterable[Step]:

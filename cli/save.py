@@ -6,14 +6,13 @@ import numpy as np
 
 from hyperloom.cli.printing import print_json
 from hyperloom.files import load_model, save_model
-from hyperloom.model import InputError
+from hyperloom.files.models import require_model_path
 from hyperloom.sim import read_classes
 
 
 def run(args: Namespace) -> bool:
     model = load_model(args.model)
-    if args.output.exists() and (args.output.samefile(args.model) or args.output.suffix.lower() != ".npz"):
-        raise InputError(f"{args.output} is this command's input, or is not an .npz: choose another name for the model")
+    require_model_path(args.output)
     adapted = read_classes(args.backend, model)
     save_model(adapted, args.output)
     rows = model.rows_of(adapted.labels)

@@ -13,19 +13,15 @@ from hyperloom.files.datasets import read_training_part
 from hyperloom.model import InputError
 from hyperloom.sim.sweeps import Classifying, MismatchError, Recalling, Running, sweep, wording
 from hyperloom.sim.sweeps.cluster import dask_executor
-from hyperloom.sim.sweeps.journal import NAME
-from hyperloom.sim.sweeps.outputs import FILES
+from hyperloom.sim.sweeps.outputs import REPORT
 from hyperloom.sim.sweeps.tasks import Task
 
 PLAN = ("ber", "sites", "trials", "persistent", "rising", "burst", "columns", "harden", "seed", "max_loss", "target")
 
 
 def run(args: Namespace) -> bool:
-    sources = [*args.inputs, *(Path(each) for each in (args.voltage, args.map) if each)]
+    sources = [*args.sources, *(Path(each) for each in (args.voltage, args.map) if each)]
     files = [path for source in sources for path in [source, *sorted(source.rglob("*"))] if path.is_file()]
-    for output in (args.output / name for name in [*FILES, NAME]):
-        if output.exists() and any(map(output.samefile, files)):
-            raise InputError(f"{output} is an input of this command: choose another folder for the results")
     options = given(args, *PLAN, "replay", "backend", "baseline", "overwrite")
     reading = given(args, "decimal", "encoding")
     options |= {"voltage": read_voltage_curve(args.voltage, **reading)} if args.voltage else {}
@@ -40,7 +36,7 @@ def run(args: Namespace) -> bool:
         return False
 
     if args.json:
-        print_json(**results.as_dict(), report=args.output / FILES[0])
+        print_json(**results.as_dict(), report=args.output / REPORT)
         return True
     for table in wording.tables(results):
         widths = [max(map(len, column)) for column in zip(table.heads, *table.rows, strict=True)]
@@ -49,12 +45,12 @@ def run(args: Namespace) -> bool:
             for row in (table.heads, *table.rows)
         )
         print(*filter(None, [table.title, table.note]), *lines, "", sep="\n")
-    print(*wording.notes(results), f"Wrote {args.output / FILES[0]}, with the CSV, JSON and plots beside it.", sep="\n")
+    print(*wording.notes(results), f"Wrote {args.output / REPORT}, with the CSV, JSON and plots beside it.", sep="\n")
     return True
 
 
 def _tasks(args: Namespace) -> list[Task]:
-    *models, last = args.inputs
+    *models, last = args.sources
     dims = list(dict.fromkeys(args.dim or [None]))
     if not models and last.suffix.lower() == ".py":
         _refuse(args, "a program", "get", "samples", "label")

@@ -8,13 +8,14 @@ from hyperloom.cli.printing import print_json, progress
 from hyperloom.cli.scores import score_fields, score_lines
 from hyperloom.files import load_model, read_inputs, read_training, save_model
 from hyperloom.files.datasets import read_parts_like
+from hyperloom.files.models import require_model_path
 from hyperloom.model import InputError, adapt, evaluate, train
+from hyperloom.model.learning.recipes import Recipe
 from hyperloom.model.learning.training import Training
-from hyperloom.tools.writing import require_writable
 
 
 def run(args: Namespace) -> bool:
-    _check_output(args)
+    require_model_path(args.output)
     model, score, split, trained_on = _train(args) if args.start is None else _adapt(args)
     save_model(model, args.output)
 
@@ -33,19 +34,8 @@ def run(args: Namespace) -> bool:
     return True
 
 
-def _check_output(args: Namespace) -> None:
-    """Before training, which may take minutes."""
-    for source in filter(None, (args.data, args.test, args.start)):
-        if args.output.exists() and source.exists() and args.output.samefile(source):
-            raise InputError(f"{args.output} is an input of this command: choose another name for the model")
-    if args.output.is_dir():
-        raise InputError(f"{args.output} is a folder: -o names the model's file, such as model.npz")
-    if args.output.exists() and args.output.suffix.lower() != ".npz":
-        raise InputError(f"{args.output} exists, and only an .npz is replaced: choose another name for the model")
-    require_writable(args.output.absolute().parent, f"write {args.output}")
-
-
 def _train(args: Namespace) -> Training:
+    Recipe(**given(args, *set(TRAINING) - {"holdout"}))  # refuses a bad option before a large file is read
     columns = given(args, "label", "group", "ignore", "keep", "decimal", *LAYOUT)
     training, test = read_training(
         args.data, args.test, text=args.encoder == "ngram", is_log=args.window is not None, **columns

@@ -16,7 +16,7 @@ from hyperloom.model.errors import require_range
 from hyperloom.sim import Verdict, verify
 from hyperloom.sim.junit import to_junit
 from hyperloom.sim.random_designs import RANDOM_DESIGNS, random_config
-from hyperloom.tools.writing import write_files
+from hyperloom.tools.writing import require_writable, write_files
 
 
 class Job(NamedTuple):
@@ -29,6 +29,8 @@ def run(args: Namespace) -> bool:
     require_range("--runs", args.runs, 1, 1_000_000)
     if args.junit and args.junit.suffix != ".xml":
         raise InputError(f"--junit names a file that ends in .xml, not {args.junit}")
+    if args.junit:
+        require_writable(args.junit)
     first = (args.seed or 0) if args.bench_seed is None else args.bench_seed
     verdicts = []
     for design, spelling, seeds in (_random_jobs if args.random else _jobs)(args, range(first, first + args.runs)):

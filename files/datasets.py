@@ -34,10 +34,7 @@ class _Wanted(NamedTuple):
 
     @classmethod
     def by(cls, model: Classifier) -> "_Wanted":
-        quantiser = getattr(model.encoder, "quantiser", None)
-        return cls(
-            model.schema, model.labels, quantiser.columns if quantiser else model.dim, model.encoder.name == "ngram"
-        )
+        return cls(model.schema, model.labels, model.columns, model.encoder.name == "ngram")
 
 
 def read_training(

@@ -19,6 +19,7 @@ _DECIMAL = re.compile(r"[-+]?\d*([.,])\d+(?:e[-+]?\d+)?(?: ?%)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _SURELY_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}[.,][\d.,]+")
 _OTHER_MARK = str.maketrans(".,", ",.")
+_UNIT = re.compile(r"^[$€£¥] ?|(?<=\d) ?(?:[%$€£¥]|[a-z]{1,3})$")
 _UNGROUPED = re.compile(r"(-?[1-9]\d{3,20})(?:[.,](\d+))?")
 
 # What word processors and web pages put in place of the keys that were pressed.
@@ -65,9 +66,9 @@ def near_misses(cells: Iterable[str], typed: str) -> list[str]:
     others = {cell: _bare(cell) for cell in distinct if cell and cell not in matched}
 
     wanted = _bare(typed)
-    hints = [cell for cell, text in others.items() if text == wanted]
+    hints = [cell for cell, text in others.items() if text.rstrip(".") == wanted.rstrip(".")]
     if numbers := _numbers(wanted):
-        hints += [cell for cell, text in others.items() if numbers & _numbers(text)]
+        hints += [cell for cell, text in others.items() if numbers & _numbers(_UNIT.sub("", text))]
     elif moments := readings(wanted):
         digits = {form for moment in moments.values() for form in _doubtful_date_forms(moment)}
         hints += [cell for cell, text in others.items() if _digit_groups(text)[:3] in digits]

@@ -15,10 +15,10 @@ from hyperloom.model.errors import HyperloomError, InputError
 from hyperloom.model.expressions import Expression, Node, Rows, Search, load
 from hyperloom.model.faults import FaultMap, Faults, Settings, Site, parse_sites, require_injectors, row_numbers
 from hyperloom.model.interpreter import Interpreter
-from hyperloom.model.isa import INSTRUCTION, REPLY, Job, Machine, Op, Response, Status, fault_instructions
+from hyperloom.model.isa import INSTRUCTION, REPLY, Flag, Job, Machine, Op, Response, Status, fault_instructions
 from hyperloom.model.mixing import MAX_U32
 from hyperloom.model.program import Program, describe
-from hyperloom.model.ranking import NO_MATCH, Matches
+from hyperloom.model.ranking import ALL, NO_MATCH, Matches
 from hyperloom.model.ternary import Ternary
 from hyperloom.model.vectors import Vectors
 
@@ -138,8 +138,7 @@ class Backend(ABC):
             operations = (self._inputs_sent + row_numbers(job.inputs.shape)) & MAX_U32
             self._inputs_sent += operations.size
             response = self.execute(job._replace(inputs=self._settings.flip(job.inputs, Site.INPUT, operations, 0)))
-            for status, index, _ in response.replies[response.replies["status"] >= Status.ILLEGAL]:
-                raise CoreError(Status(status), describe(job.instructions.ravel()[index]))
+            _require_answered(job.instructions.ravel(), response)
             replies.append(response.replies)
             outputs.append(response.outputs.words)
         return Response(np.concatenate(replies), Vectors(np.concatenate(outputs), program.dim))
@@ -158,6 +157,21 @@ class ModelBackend(Backend):
         response = self._interpreter.execute(job)
         self._interpreter.execute(self._sync)
         return response
+
+
+def _require_answered(instructions: np.ndarray, response: Response) -> None:
+    """Raise the first error that the core reports. A board that is failing may also answer with nonsense."""
+    statuses, ops = response.replies["status"], instructions["op"]
+    for status, index, _ in response.replies[statuses >= Status.ILLEGAL][:1].tolist():
+        if status in CAUSES and index < len(instructions):
+            raise CoreError(Status(status), describe(instructions[index]))
+    limits = instructions["k"][(ops == Op.SEARCH) & (instructions["flags"] & Flag.REPORT != 0)]
+    ends = np.flatnonzero(statuses != Status.MATCH)
+    matches = np.diff(ends, prepend=-1) - 1
+    counts = len(response.outputs), len(ends), len(statuses)
+    is_whole = counts == (np.count_nonzero(ops == Op.EMIT), len(limits), len(ends) + matches.sum())
+    if not is_whole or (statuses > Status.END).any() or ((limits != ALL) & (matches > limits)).any():
+        raise HyperloomError("the core's replies do not fit its program: check the hardware with `hyperloom selftest`")
 
 
 def _answers(program: Program, response: Response) -> dict[Node, Any]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hyperloom.model.errors import InputError
 from hyperloom.model.faults import Settings, Site, flip_mask
 from hyperloom.model.faulty_search import SEARCH_SITES, faulty_candidates
 from hyperloom.model.isa import REPLY, VECTOR_OPS, Flag, Job, Machine, Op, Part, Response, Source, Status
@@ -65,6 +66,9 @@ class Interpreter:
         self._since_sync = 0
 
     def execute(self, job: Job) -> Response:
+        wanted = np.count_nonzero(job.instructions[:1]["flags"] & Flag.INPUT)
+        if job.inputs.shape != (len(job.instructions), wanted) or job.inputs.dim != self.machine.dim:
+            raise InputError(f"each repetition of this job needs {wanted:,} input vectors of {self.machine.dim:,} bits")
         before = self._operation, self._since_sync
         try:
             return self._in_lock_step(job)
@@ -196,13 +200,8 @@ class Interpreter:
         return self._settings.flip(vectors, site, self._operations, rows) if self._settings.strikes(site) else vectors
 
     def _set_faults(self, instruction: Instruction) -> None:
-        part, k, a, b, c = (
-            instruction.source,
-            instruction.k,
-            int(instruction.a[0]),
-            instruction.b,
-            int(instruction.c[0]),
-        )
+        part, k = instruction.source, instruction.k
+        a, b, c = int(instruction.a[0]), instruction.b, int(instruction.c[0])
         if part == Part.FLIPS:
             self._flips = Injector(a, b, c, k)
         elif part == Part.FRESH:

@@ -1,27 +1,13 @@
 """Searching more vectors than a core's item memory holds."""
 
-from collections.abc import Iterable, Sequence
-from typing import Protocol, TypeVar
-
 import numpy as np
 
 from hyperloom.model.backend import Backend
 from hyperloom.model.expressions import Cue, Expression
+from hyperloom.model.progress import Progress, quietly
 from hyperloom.model.ranking import NO_MATCH, Matches, merge
 from hyperloom.model.ternary import Ternary
 from hyperloom.model.vectors import Vectors
-
-Step = TypeVar("Step")
-
-
-class Progress(Protocol):
-    """Passes the steps of a long job through, and may show how far it has come. `tqdm` is one."""
-
-    def __call__(self, steps: Sequence[Step], description: str, /) -> Iterable[Step]: ...
-
-
-def quietly(steps: Sequence[Step], description: str) -> Iterable[Step]:
-    return steps
 
 
 def paged_search(

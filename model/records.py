@@ -18,7 +18,8 @@ from hyperloom.model.faults import Faults
 from hyperloom.model.isa import MAX_MEMORY_BITS, Machine
 from hyperloom.model.items import as_names, named
 from hyperloom.model.operations import bundle
-from hyperloom.model.paging import Progress, paged_search, quietly
+from hyperloom.model.paging import paged_search
+from hyperloom.model.progress import Progress, quietly
 from hyperloom.model.ranking import ALL, NO_MATCH, Matches
 from hyperloom.model.vectors import DEFAULT_DIM, MAX_DIM, Vectors, stack
 

@@ -12,7 +12,7 @@ from hyperloom.model.faults import Settings, require_injectors
 from hyperloom.model.learning.adaptation import lessons
 from hyperloom.model.learning.encoders import Encoder
 from hyperloom.model.learning.samples import Samples
-from hyperloom.model.paging import Progress, quietly
+from hyperloom.model.progress import Progress, quietly
 from hyperloom.sim.beats import Beats, Design, beat_vectors, beats_of, field_numbers, vector_beats
 from hyperloom.sim.compiled import CompiledDesign
 from hyperloom.sim.samples import sample_beats

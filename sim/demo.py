@@ -9,7 +9,7 @@ import numpy as np
 from hyperloom.model import Backend, Faults, RowStore, SuperposedStore, bundle, item, load, ternary_bundle
 from hyperloom.model.chance import distance_probabilities, member_cosine, recall_probability
 from hyperloom.model.expressions import Cue
-from hyperloom.model.paging import Progress, quietly
+from hyperloom.model.progress import Progress, quietly
 from hyperloom.model.vectors import Integers, Vectors
 
 PAIRS = 1000

@@ -13,6 +13,8 @@ from hyperloom.hw import ClassifierConfig, Config, CoreConfig
 from hyperloom.hw.classifier.layout import Generator, Scaling
 from hyperloom.hw.link import LinkLayout
 from hyperloom.model import Classifier, InputError, Vectors
+from hyperloom.model.errors import require_range
+from hyperloom.model.isa import MAX_MEMORY_BITS
 from hyperloom.sim.stand_ins import ModelShape, stand_in
 
 FORMAT = 1  # of the frames too
@@ -26,6 +28,9 @@ class Identity:
     buffer: int
     standalone: bool = False
     model: str | None = None
+
+    def __post_init__(self) -> None:
+        require_range("buffer", self.buffer, 0, 1 << 24)
 
     @classmethod
     def of(cls, config: Config, buffer: int, standalone: bool = False) -> Self:
@@ -60,14 +65,17 @@ class Identity:
             design = ClassifierConfig if model else CoreConfig
             names = [field.name for field in fields(design) if not (model and field.name in ("model", "dim"))]
             options = dict(zip(names, values, strict=True))
+            if any(isinstance(getattr(design, name), bool) != isinstance(options[name], bool) for name in names):
+                raise TypeError
             if model:
                 *sizes, scaling, generator = model.pop(0)
                 shape = ModelShape._make([*sizes, scaling and Scaling(*scaling), generator and Generator(*generator)])
+                require_range("the bits of a table", shape.dim * max(shape.features, shape.top), 1, 2 * MAX_MEMORY_BITS)
                 options["model"] = stand_in(shape, 1)
             identity = cls(design(**options), buffer, *model)
             if (version, mark) == (FORMAT, hardware_mark(identity.config)):
                 return identity
-        except (ValueError, TypeError):
+        except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError):
             pass
         raise InputError("its design was built by another version of Hyperloom: build it again")
 

@@ -12,13 +12,16 @@ LAST, PORT = RUN_BITS, RUN_BITS + 1  # places in a tag
 
 
 class SerialDesign:
-    """The design that has just answered HELLO on `line`, and so is fresh from reset."""
+    """The design that has just answered HELLO on `line`, and so is fresh from reset.
+
+    It gives at most `fanout` beats for each that it takes.
+    """
 
     cycles = 0  # a board does not count them
 
-    def __init__(self, line: Line, layout: LinkLayout) -> None:
+    def __init__(self, line: Line, layout: LinkLayout, fanout: int) -> None:
         self.ports = {port.name: port for port in layout.ports}
-        self._line, self._layout = line, layout
+        self._line, self._layout, self._fanout = line, layout, fanout
         self._interrupted = False
 
     def exchange(
@@ -32,14 +35,17 @@ class SerialDesign:
             raise LinkError(f"the link to {self._line.name} was broken in mid-run: open it again")
         self._interrupted = True
         received: list[list[bytes]] = [[] for _ in self._layout.outputs]
-        idle = 0
+        # A failing design, as at too low a voltage, may be busy or give beats for ever.
+        idle, moves_left = 0, sum(beats.nbytes + len(beats) * self._fanout for beats in inputs.values())
 
         def turn(payload: bytes) -> tuple[Reply, bytes]:
-            nonlocal idle
+            nonlocal idle, moves_left
             kind, records = self._line.ask(Request.BEATS, payload + bytes([STOP]))
             if kind == Reply.REFUSED:
                 raise LinkError(f"the board on {self._line.name} was reset, and has lost its state: run this again")
-            self._sort(records, received)
+            moves_left -= self._sort(records, received) + (kind == Reply.BUSY)
+            if moves_left < 0:
+                raise LinkError(f"the design on {self._line.name} gives more than it was asked for")
             idle = 0 if payload or records or kind == Reply.BUSY else idle + 1
             if (idle - 2) * self._layout.turn_cycles > patience:
                 raise LinkError(f"the design on {self._line.name} has moved no beat for {patience:,} cycles")
@@ -77,13 +83,17 @@ class SerialDesign:
         if payload:
             yield payload
 
-    def _sort(self, records: bytes, received: list[list[bytes]]) -> None:
-        start = 0
+    def _sort(self, records: bytes, received: list[list[bytes]]) -> int:
+        """Add each beat to its port's, and count them."""
+        start, count, outputs = 0, 0, self._layout.outputs
         while start < len(records):
             number = records[start] >> PORT
-            stop = start + 1 + self._layout.outputs[number].data_bits // 8
+            stop = start + 1 + sum(port.data_bits // 8 for port in outputs[number : number + 1])
+            if number >= len(outputs) or stop > len(records):
+                raise LinkError(f"the board on {self._line.name} has sent a beat that its design does not have")
             received[number].append(records[start:stop])
-            start = stop
+            start, count = stop, count + 1
+        return count
 
     def _beats(self, received: list[list[bytes]]) -> dict[str, Beats]:
         outputs = {}

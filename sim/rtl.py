@@ -34,7 +34,8 @@ class RtlBackend(Backend):
         program[:, :-1], program[:, -1] = instructions.view(np.uint32).reshape(len(program), -1), 1
 
         def finished(outputs: dict[str, Beats]) -> bool:
-            return bool(np.count_nonzero(_replies(outputs)["status"] == Status.SYNCED) == syncs)
+            is_synced = np.count_nonzero(_replies(outputs)["status"] == Status.SYNCED) == syncs
+            return bool(is_synced) and len(outputs["m_axis"]) % self.config.beats == 0
 
         inputs = {
             "s_axis_program": program,

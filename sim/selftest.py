@@ -13,7 +13,7 @@ from hyperloom.hw import ClassifierConfig, CoreConfig
 from hyperloom.model import Backend, Dataset, Faults, ModelBackend, Site, Vectors, adapt, bundle, item, load
 from hyperloom.model.faults import Settings
 from hyperloom.model.learning.classifier import MAX_CLASSES
-from hyperloom.model.paging import Progress, quietly
+from hyperloom.model.progress import Progress, quietly
 from hyperloom.sim.classifier import RtlClassifier, read_rows
 from hyperloom.sim.identity import Identity
 from hyperloom.sim.rtl import RtlBackend

@@ -28,7 +28,9 @@ class Connection(AbstractContextManager):
         self.line = Line(address)
         with self._checking():
             self.identity = Identity.from_bytes(self.line.ask(Request.HELLO)[1])
-        self.design = SerialDesign(self.line, self.identity.link)
+        config = self.identity.config
+        matches = config.items + 1 if isinstance(config, CoreConfig) else 1
+        self.design = SerialDesign(self.line, self.identity.link, max(config.beats, matches))
 
     def close(self) -> None:
         self.line.close()

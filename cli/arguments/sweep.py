@@ -40,7 +40,7 @@ def _dims(text: str) -> list[int]:
 
 def _sweep(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("inputs", nargs="+", type=Path, metavar="INPUT", help="TABLE, or MODEL... DATA, or PROGRAM.py")
+    add("sources", nargs="+", type=Path, metavar="INPUT", help="TABLE, or MODEL... DATA, or PROGRAM.py")
     add("-o", "--output", type=Path, required=True, metavar="DIR", help="for the results; a sweep resumes from it")
     add("--overwrite", action="store_true", help="start again, whatever DIR holds")
     add("--dim", type=_dims, metavar="LIST", help="dimensions to show side by side; a model is cut to each")

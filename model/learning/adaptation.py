@@ -8,9 +8,9 @@ import numpy as np
 from hyperloom.model.errors import InputError, require_range
 from hyperloom.model.item_memory import ItemMemory
 from hyperloom.model.learning.classifier import MAX_CLASSES, Classifier
-from hyperloom.model.learning.datasets import Dataset
+from hyperloom.model.learning.datasets import Dataset, are_labels
 from hyperloom.model.learning.samples import Samples
-from hyperloom.model.paging import Progress, quietly
+from hyperloom.model.progress import Progress, quietly
 from hyperloom.model.ranking import NO_MATCH
 from hyperloom.model.vectors import Integers, Vectors
 
@@ -62,8 +62,7 @@ def lessons(model: Classifier, dataset: Dataset) -> tuple[Samples, np.ndarray, I
     if dataset.labels is None:
         raise InputError("learning needs labels")
     prepared, pure = model.prepare(dataset)
-    is_labelled = prepared.labels != "" if prepared.labels.dtype.kind == "U" else True
-    usable = prepared[pure & is_labelled & (prepared.data.lengths >= model.encoder.n)]
+    usable = prepared[pure & are_labels(prepared.labels) & (prepared.data.lengths >= model.encoder.n)]
     if left_out := np.count_nonzero(pure) - len(usable):
         log.warning("%d samples are too short or have no label, and are left out.", left_out)
     if not len(usable):

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hyperloom.model.errors import InputError, require_range
+from hyperloom.model.errors import HyperloomError, InputError, require_range
 from hyperloom.model.item_memory import ItemMemory
 from hyperloom.model.learning.datasets import Dataset, Schema
 from hyperloom.model.learning.encoders import Encoder, Precoded
 from hyperloom.model.learning.quantiser import report_missing
 from hyperloom.model.learning.samples import MAX_TERMS, Samples, holds_text
-from hyperloom.model.paging import Progress, quietly
+from hyperloom.model.progress import Progress, quietly
 from hyperloom.model.ranking import NO_MATCH, Matches
 from hyperloom.model.vectors import MIN_DIM, Integers, Vectors
 
@@ -72,10 +72,17 @@ class Classifier:
         require_range("radius", self.radius or 0, 0, self.dim)
         if (self.classes.shape, self.classes.dim) != (np.unique(self.labels).shape, self.dim):
             raise InputError(f"there must be one vector of {self.dim:,} bits for each label, and no label twice")
+        if self.schema.columns and self.encoder.name != "ngram" and len(self.schema.columns) != self.columns:
+            raise InputError(f"the encoder takes {self.columns:,} columns, not {len(self.schema.columns):,}")
 
     @property
     def dim(self) -> int:
         return self.encoder.dim
+
+    @property
+    def columns(self) -> int:
+        """Values in a row of the data."""
+        return self.dim if isinstance(self.encoder, Precoded) else self.encoder.quantiser.columns
 
     def samples(self, data: Any) -> Samples:
         """`data` in the form that the encoder takes. A log is cut into windows, and missing values are reported."""
@@ -120,10 +127,13 @@ class Classifier:
         return self.name_answers(self.classify(data, progress))
 
     def name_answers(self, answers: Answers) -> list[Any]:
+        is_named = answers.outcomes == Outcome.CLASSIFIED
+        if (answers.rows[is_named] >= len(self.labels)).any() or (answers.outcomes > max(Outcome)).any():
+            raise HyperloomError("the hardware names a class that the model lacks: check it with `hyperloom selftest`")
         if short := np.count_nonzero(answers.outcomes == Outcome.TOO_SHORT):
             log.warning("%d texts are too short for one %d-gram, and get no class.", short, self.encoder.n)
         labels = [*self.labels.tolist(), None]
-        return [labels[row] for row in np.where(answers.outcomes == Outcome.CLASSIFIED, answers.rows, -1).tolist()]
+        return [labels[row] for row in np.where(is_named, answers.rows, -1).tolist()]
 
     def rows_of(self, labels: np.ndarray) -> Integers:
         """The row of each label, or -1. A label matches its text, so that 7 in an array is "7" in a table."""

@@ -93,6 +93,11 @@ class Dataset:
         return cut, first_run == last_run
 
 
+def are_labels(labels: np.ndarray) -> np.ndarray:
+    """False for a sample that has none, which an empty text stands for."""
+    return labels != "" if labels.dtype.kind == "U" else np.ones(len(labels), bool)
+
+
 def as_labels(values: Any, what: str = "labels") -> np.ndarray:
     """Labels or groups as text or whole numbers. They may come as one column, as one row or one-hot."""
     array = np.asarray(values, object if isinstance(values, list | tuple) else None)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hyperloom.model.learning.encoders import Projection, Weights, inverted_sums
-from hyperloom.model.paging import Progress
+from hyperloom.model.progress import Progress
 from hyperloom.model.vectors import Integers, Vectors
 
 Reals = NDArray[np.float32]

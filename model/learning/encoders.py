@@ -15,7 +15,7 @@ from hyperloom.model.items import indexed
 from hyperloom.model.learning.quantiser import Alphabet, Quantiser
 from hyperloom.model.learning.samples import MAX_TERMS, Samples
 from hyperloom.model.majority import Ties, compare, count_in_place, vote
-from hyperloom.model.paging import Progress, quietly
+from hyperloom.model.progress import Progress, quietly
 from hyperloom.model.similarity import distances
 from hyperloom.model.vectors import MAX_DIM, MIN_DIM, Integers, Vectors, Words, common_dim, word_count
 

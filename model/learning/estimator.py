@@ -17,7 +17,7 @@ from hyperloom.model.learning.descent import ClassShadows, Descent, train_classe
 from hyperloom.model.learning.recipes import Recipe
 from hyperloom.model.learning.samples import as_texts
 from hyperloom.model.learning.training import fit, prepare
-from hyperloom.model.paging import quietly
+from hyperloom.model.progress import quietly
 from hyperloom.model.similarity import distances
 
 PARTIAL_EPOCHS = 10

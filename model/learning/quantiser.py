@@ -46,10 +46,13 @@ class Quantiser:
     def __post_init__(self) -> None:
         require_range("the number of features", len(self.source), 1, MAX_FEATURES)
         require_range("the largest code", self.top, 1, MAX_CODE)
-        require_range("input_bits", self.input_bits, 0, 32)
+        if self.input_bits not in (0, 8, 16, 32):
+            raise InputError(f"input_bits must be 0, 8, 16 or 32, not {self.input_bits}")
         shapes = {each.shape for each in (self.source, self.category, self.gain, self.offset, self.tops)}
         finite = all(np.isfinite(each).all() for each in (self.gain, self.offset, self.fill))
-        if shapes != {(self.features,)} or not finite or not np.isin(self.source, np.arange(self.columns)).all():
+        used = np.unique(self.source) if (self.category != WHOLE).any() else self.source
+        in_range = np.array_equal(used, np.arange(self.columns)) and self.tops.min() >= 0
+        if shapes != {(self.features,)} or not finite or not in_range:
             raise InputError("the quantiser's arrays do not fit together")
 
     @classmethod

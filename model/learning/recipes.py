@@ -17,7 +17,7 @@ from hyperloom.model.learning.samples import Samples
 from hyperloom.model.learning.splitting import draws, shuffled_ranks
 from hyperloom.model.majority import Ties
 from hyperloom.model.operations import bundle
-from hyperloom.model.paging import Progress, quietly
+from hyperloom.model.progress import Progress, quietly
 from hyperloom.model.similarity import distances
 from hyperloom.model.vectors import MIN_DIM, Integers, Vectors, stack
 

@@ -9,6 +9,7 @@ import numpy as np
 from hyperloom.model.errors import InputError
 from hyperloom.model.learning.adaptation import with_labels
 from hyperloom.model.learning.classifier import MAX_CLASSES, Answers, Classifier, Outcome
+from hyperloom.model.learning.datasets import are_labels
 from hyperloom.model.vectors import Integers
 
 log = logging.getLogger(__name__)
@@ -48,15 +49,19 @@ def some_of(labels: list[Any]) -> str:
     return ", ".join(map(repr, labels[:5])) + (f" and {len(labels) - 5:,} more" if labels[5:] else "")
 
 
+def report_strangers(labels: list[Any]) -> None:
+    if labels:
+        log.warning("Labels that the model does not have count as wrong: %s.", some_of(labels))
+
+
 def score(model: Classifier, answers: Answers, labels: np.ndarray | None, counted: np.ndarray) -> Score | None:
     """The score on those `counted` samples that have a label; None if there are none."""
-    if labels is None or not (counted := counted & (labels != "" if labels.dtype.kind == "U" else True)).any():
+    if labels is None or not (counted := counted & are_labels(labels)).any():
         return None
     names, truth = with_labels(model, labels[counted])
     if len(names) > 4 * MAX_CLASSES:
         raise InputError(f"there are {len(names):,} different labels: is that the right column?")
-    if strangers := names[len(model.labels) :].tolist():
-        log.warning("Labels that the model does not have count as wrong: %s.", some_of(strangers))
+    report_strangers(names[len(model.labels) :].tolist())
     confusion = np.zeros((len(names), len(names) + 1), np.int64)
     np.add.at(confusion, (truth, np.where(answers.outcomes == Outcome.CLASSIFIED, answers.rows, -1)[counted]), 1)
     return Score(names.tolist(), confusion)

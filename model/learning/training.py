@@ -1,6 +1,7 @@
 """From a data set to a classifier and an honest score."""
 
 import logging
+import re
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -8,13 +9,13 @@ import numpy as np
 
 from hyperloom.model.errors import InputError
 from hyperloom.model.learning.classifier import MAX_CLASSES, Classifier
-from hyperloom.model.learning.datasets import Dataset
+from hyperloom.model.learning.datasets import Dataset, are_labels
 from hyperloom.model.learning.quantiser import report_missing
 from hyperloom.model.learning.recipes import Job, Recipe, gram_size
 from hyperloom.model.learning.samples import Samples
 from hyperloom.model.learning.scoring import Score, score, some_of
 from hyperloom.model.learning.splitting import hold_out
-from hyperloom.model.paging import Progress, quietly
+from hyperloom.model.progress import Progress, quietly
 
 log = logging.getLogger(__name__)
 
@@ -128,7 +129,7 @@ def _as_samples(dataset: Dataset, recipe: Recipe) -> Dataset:
 
 
 def _labelled(dataset: Dataset) -> Dataset:
-    if dataset.labels.dtype.kind != "U" or (is_labelled := dataset.labels != "").all():
+    if (is_labelled := are_labels(dataset.labels)).all():
         return dataset
     log.warning("%d samples have no label, and are left out.", np.sum(~is_labelled))
     return dataset[is_labelled]
@@ -147,6 +148,6 @@ def _distinct_labels(dataset: Dataset) -> np.ndarray:
         )
     if lone := labels[counts == 1].tolist():
         log.warning("Classes with only one sample, which may be slips: %s.", some_of(lone))
-    if labels.dtype.kind == "U" and all(label.removeprefix("-").isdecimal() for label in labels):
+    if labels.dtype.kind == "U" and all(re.fullmatch(r"-?\d{1,100}", label) for label in labels):
         return np.array(sorted(labels.tolist(), key=int))
     return labels

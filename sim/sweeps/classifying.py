@@ -1,7 +1,6 @@
 """Sweeping a trained model over labelled samples."""
 
 import hashlib
-import logging
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
@@ -13,6 +12,7 @@ from hyperloom.files.models import model_bytes
 from hyperloom.hw import ClassifierConfig
 from hyperloom.model import NO_MATCH, Classifier, Dataset, FaultMap, Faults, InputError, Outcome, Site
 from hyperloom.model.faults import COPIES, MAX_REMEMBERED, NUMBER_BITS, Settings, remembering_draws
+from hyperloom.model.learning.datasets import are_labels
 from hyperloom.model.learning.encoders import DEFAULT_MAX_LENGTH, Precoded
 from hyperloom.model.learning.faulty import (
     FaultyClassifier,
@@ -22,14 +22,12 @@ from hyperloom.model.learning.faulty import (
     with_flipped_items,
 )
 from hyperloom.model.learning.samples import Samples
-from hyperloom.model.learning.scoring import some_of
+from hyperloom.model.learning.scoring import report_strangers
 from hyperloom.model.vectors import Integers
 from hyperloom.sim.backends import open_classifier
 from hyperloom.sim.classifier import WIDTH
 from hyperloom.sim.sweeps.integers import MAX_TRAINING, IntegerClassifying
 from hyperloom.sim.sweeps.tasks import REPLAY_CYCLES, Task, Trial, digest_of, some_places
-
-log = logging.getLogger(__name__)
 
 NO_ROW = -2  # the right answer for a label that the model lacks, which no chip gives
 
@@ -164,11 +162,10 @@ def _labelled(model: Classifier, data: Dataset, most: int | None) -> tuple[Sampl
     prepared, usable = model.prepare(data)
     if prepared.labels is None:
         raise InputError("a sweep scores the model, so its data need labels")
-    usable = usable & (prepared.data.lengths >= model.encoder.n) & (prepared.labels.astype(str) != "")
+    usable = usable & (prepared.data.lengths >= model.encoder.n) & are_labels(prepared.labels)
     if not usable.any():
         raise InputError("no sample has a label and is long enough to encode")
     chosen = prepared[np.flatnonzero(usable)[some_places(int(usable.sum()), most)]]
     rows = model.rows_of(chosen.labels)
-    if strangers := np.unique(chosen.labels[rows == NO_MATCH]).tolist():
-        log.warning("Labels that the model does not have count as wrong: %s.", some_of(strangers))
+    report_strangers(np.unique(chosen.labels[rows == NO_MATCH]).tolist())
     return chosen.data, np.where(rows == NO_MATCH, NO_ROW, rows)

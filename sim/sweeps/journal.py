@@ -15,7 +15,7 @@ from hyperloom.tools.writing import write_files
 
 log = logging.getLogger(__name__)
 
-NAME = "trials.jsonl"
+JOURNAL = "trials.jsonl"
 FORMAT = 1
 
 Key = tuple[str, int | None]  # a series, and a chip or None for the run without faults
@@ -42,7 +42,7 @@ def open_journal(folder: Path | None, settings: dict[str, Any], *, overwrite: bo
         yield journal
         return
     folder.mkdir(parents=True, exist_ok=True)
-    path, heading = folder / NAME, json.dumps({"format": FORMAT, **settings})
+    path, heading = folder / JOURNAL, json.dumps({"format": FORMAT, **settings})
     try:
         lock = FileLock(folder / ".lock").acquire(blocking=False)
     except Timeout:
@@ -53,7 +53,7 @@ def open_journal(folder: Path | None, settings: dict[str, Any], *, overwrite: bo
         if lines:
             journal.update(_finished(path, lines, json.loads(heading)))
             log.info("Resuming with the %d trials that %s has.", sum(chip is not None for _, chip in journal), path)
-        write_files(folder, {NAME: "".join(f"{line}\n" for line in lines or [heading])})
+        write_files(folder, {JOURNAL: "".join(f"{line}\n" for line in lines or [heading])})
         with path.open("a") as journal.file:
             yield journal
 
@@ -64,8 +64,10 @@ def _finished(path: Path, lines: list[str], settings: dict[str, Any]) -> dict[Ke
         saved, *trials = map(json.loads, lines)
         differing = [name for name in settings if saved.get(name) != settings[name]]
         finished = {(key, chip): [int(count) for count in counts] for key, chip, counts in trials}
-    except (ValueError, TypeError, AttributeError):
+    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
         raise InputError(f"{path} is damaged: {advice}") from None
     if differing:
         raise InputError(f"{path.parent} holds a sweep with other settings ({', '.join(differing)}): {advice}")
+    if any(len(counts) != (1 if chip is None else len(settings["rates"])) for (_, chip), counts in finished.items()):
+        raise InputError(f"{path} is damaged: {advice}")
     return finished

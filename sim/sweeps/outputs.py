@@ -7,31 +7,35 @@ import json
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib import rc_context
 
-from hyperloom.sim.sweeps import plots, wording
+from hyperloom.model import InputError
+from hyperloom.sim.sweeps import wording
+from hyperloom.sim.sweeps.journal import JOURNAL
 from hyperloom.sim.sweeps.results import Point, Results
-from hyperloom.tools.writing import write_files
+from hyperloom.tools.writing import require_writable, write_files
 
-IMAGES = [f"{name}.{kind}" for name in plots.NAMES for kind in ("png", "svg")]
-FILES = ["report.html", "sweep.csv", "sweep.json", *IMAGES]
+IMAGES = [f"{name}.{kind}" for name in ("sites", "dimensions", "voltage") for kind in ("png", "svg")]
+REPORT = "report.html"
+FILES = [REPORT, "sweep.csv", "sweep.json", *IMAGES]
 
 
-def write_results(results: Results, folder: str | Path) -> list[Path]:
-    """The report comes first. Plots of an earlier sweep that this one lacks are removed."""
-    images: dict[str, bytes] = {}
-    # Users' names are not formulas, and the same results give the same bytes.
-    with rc_context({"text.parse_math": False, "svg.hashsalt": "hyperloom", "svg.fonttype": "none"}):
-        for name, figure in plots.figures(results):
-            for kind, metadata in (("png", {}), ("svg", {"Date": None})):
-                figure.savefig(image := io.BytesIO(), format=kind, metadata=metadata)
-                images[f"{name}.{kind}"] = image.getvalue()
-                figure.set_layout_engine("none")  # once is enough
+def require_results_folder(folder: Path, overwrite: bool) -> None:
+    """A sweep replaces only an earlier sweep's files, unless it is told to."""
+    for path in (folder / name for name in [*FILES, JOURNAL]):
+        require_writable(path)
+        if path.exists() and not overwrite and not (folder / JOURNAL).exists():
+            raise InputError(f"{path} exists, and is no sweep's: choose another folder, or give --overwrite")
+
+
+def write_results(results: Results, folder: Path) -> None:
+    """Plots of an earlier sweep that this one lacks are removed."""
+    from hyperloom.sim.sweeps.plots import draw  # late, to spare every worker Matplotlib
+
+    images = draw(results)
     texts = _html(results, images), _csv(results), json.dumps(results.as_dict(), indent=1, default=str) + "\n"
-    written = write_files(Path(folder), {**dict(zip(FILES, texts, strict=False)), **images})
+    write_files(folder, {**dict(zip(FILES, texts, strict=False)), **images})
     for stale in set(IMAGES) - set(images):
-        Path(folder, stale).unlink(missing_ok=True)
-    return written
+        (folder / stale).unlink(missing_ok=True)
 
 
 def _csv(results: Results) -> str:

@@ -1,8 +1,10 @@
 """A sweep's plots: sites side by side, dimensions side by side, and accuracy and energy against voltage."""
 
+import io
 from collections.abc import Callable, Iterator
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator, PercentFormatter
@@ -12,10 +14,22 @@ from hyperloom.sim.sweeps.wording import energy_label, volt_unit
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#8c564b")
 GREY = "#555555"
-NAMES = ("sites", "dimensions", "voltage")
 
 
-def figures(results: Results) -> Iterator[tuple[str, Figure]]:
+def draw(results: Results) -> dict[str, bytes]:
+    """Each plot as PNG and SVG, by its file's name."""
+    images: dict[str, bytes] = {}
+    # Users' names are not formulas, and the same results give the same bytes.
+    with rc_context({"text.parse_math": False, "svg.hashsalt": "hyperloom", "svg.fonttype": "none"}):
+        for name, figure in _figures(results):
+            for kind, metadata in (("png", {}), ("svg", {"Date": None})):
+                figure.savefig(image := io.BytesIO(), format=kind, metadata=metadata)
+                images[f"{name}.{kind}"] = image.getvalue()
+                figure.set_layout_engine("none")  # once is enough
+    return images
+
+
+def _figures(results: Results) -> Iterator[tuple[str, Figure]]:
     if len(results.by_site) > 1 or len(results.by_task) == 1:
         figure, panels = _panels(len(results.by_task))
         for axes, curves in zip(panels, results.by_task, strict=True):

@@ -18,9 +18,10 @@ from threadpoolctl import threadpool_limits
 
 from hyperloom.model import Faults, HyperloomError, InputError
 from hyperloom.model.errors import require_range
-from hyperloom.model.paging import Progress, quietly
+from hyperloom.model.progress import Progress, quietly
 from hyperloom.sim.backends import serial_address
 from hyperloom.sim.sweeps.journal import Journal, Key, open_journal
+from hyperloom.sim.sweeps.outputs import require_results_folder, write_results
 from hyperloom.sim.sweeps.plan import Plan, Series
 from hyperloom.sim.sweeps.results import Results, summarise
 from hyperloom.sim.sweeps.tasks import Task, Trial
@@ -69,6 +70,8 @@ def sweep(
     elif backend not in ("model", "rtl"):
         raise InputError(f"the back end must be model, rtl or serial:PORT, not {backend!r}")
     series, folder = plan.series(tasks), None if folder is None else Path(folder)
+    if folder is not None:
+        require_results_folder(folder, overwrite)
     settings = {"version": version("hyperloom"), "backend": backend, "curves": [each.key for each in series]}
     with (
         open_journal(folder, settings | plan.fault_options, overwrite=overwrite) as journal,
@@ -85,8 +88,6 @@ def sweep(
         how = {"backend": backend, "replay": replay, "baseline": baseline}
         results = summarise(plan, series, journal, how, dict(compared), inputs or {})
         if folder is not None:
-            from hyperloom.sim.sweeps.outputs import write_results  # late, to spare every worker Matplotlib
-
             write_results(results, folder)
     return results
 

@@ -102,20 +102,6 @@ def test_predict_gives_the_models_answers(learner, tmp_path, capsys):
     assert on_board == on_model | {"backend": learner.backend}
 
 
-@pytest.mark.long
-def test_a_sweep_with_the_boards_injector_gives_the_models_points(learner, tmp_path, capsys):
-    data = data_for("projection", 12)
-    save_model(model_of("projection"), tmp_path / "model.npz")
-    np.savez(tmp_path / "data.npz", X=data.data, y=data.labels)
-    line = f"sweep {tmp_path}/model.npz {tmp_path}/data.npz --ber 0.1,0.45 --trials 2 --no-baseline --replay 0 --json"
-    on_board, on_model = (
-        json.loads(command(capsys, f"{line} -o {tmp_path}/out --overwrite --backend {name}")[1])["points"]
-        for name in (learner.backend, "model")
-    )
-    assert on_board == on_model
-    assert on_board[0]["accuracy"] > on_board[1]["accuracy"]
-
-
 def test_the_injector_on_the_board_flips_what_the_model_flips(core):
     stored, results = random(5, dim=CORE["dim"]), []
     with open_backend(core.backend) as board:

@@ -200,6 +200,13 @@ def test_pins_that_do_not_suit_are_refused(model, front_end, pins, message, tmp_
         build(model, "icebreaker", tmp_path, front_end=front_end, pins=pins, width=8)
 
 
+def test_a_build_spares_the_file_of_its_front_end(model, front_end, tmp_path):
+    (tmp_path / "mine.v").write_text(front_end.verilog)
+    (tmp_path / "top.v").hardlink_to(tmp_path / "mine.v")
+    with pytest.raises(InputError, match=r"top\.v is an input"):
+        build(model, "icebreaker", tmp_path, front_end=FrontEnd.from_file(tmp_path / "mine.v"), pins=PINS, width=8)
+
+
 def test_only_a_model_whose_values_the_front_end_gives_can_stand_alone(front_end):
     for design, message in (("core", "only a trained model"), (model_of("projection"), "of 16 bits, and the front")):
         with pytest.raises(InputError, match=message):

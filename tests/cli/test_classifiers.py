@@ -100,7 +100,7 @@ def test_a_text_model_reads_a_file_of_lines(hyperloom):
         ("train data.csv -o x.npz", "Is --label the right column?"),
         ("train data.csv --label sort -o x.npz", "the fields are 'row', 'kind'"),
         ("train data.csv --label kind -o data.csv", "is an input of this command"),
-        ("train data.csv --label kind -o new.csv", "only an .npz is replaced"),
+        ("train data.csv --label kind -o new.csv", "new.csv exists, and is not a model"),
         ("train data.csv --label kind -o new.csv/x.npz", "new.csv is not a folder"),
         ("train data.csv --from model.npz -o model.npz", "is an input of this command"),
         ("train data.csv --from model.npz --dim 99 -o x.npz", "takes no --dim"),

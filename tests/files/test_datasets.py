@@ -212,7 +212,7 @@ def test_units_and_totals_are_no_samples(table, model, caplog):
 
 
 def test_marks_of_missing_values_are_no_labels_unless_kept(table, model):
-    labels = ["+", "?", "-", "NA", "none", "#REF!"]
+    labels = ["+", "?", "-", "N/A", "none", "#REF!"]
     path = table({"Size": SIZES[:6], "Colour": COLOURS[:6], "Kind": labels})
     assert read_training(path)[0].labels.tolist() == ["+", "-", "none"]
     assert read_training(path, keep=["Kind"])[0].labels.tolist() == labels
@@ -261,3 +261,51 @@ def test_a_test_part_is_used_if_it_has_labels(tmp_path):
     assert read_training(path)[1] is None
     with pytest.raises(InputError, match=r"\.npy files are not read.*np\.savez"):
         read_training(tmp_path / "data.npy")
+
+
+@pytest.mark.parametrize(
+    ("others", "count", "is_class"),
+    [(["EU", "APAC"], 2, True), (["cat", "dog"], 20, True), (["cat", "dog"], 2, False), (["0", "1"], 20, False)],
+)
+def test_na_is_a_class_among_codes_or_if_it_is_common_among_words(others, count, is_class, table):
+    labels = (["NA"] * count + others * 30)[:COUNT]
+    assert ("NA" in read_training(table({"Size": SIZES, "Kind": labels}))[0].labels) == is_class
+
+
+def test_a_full_stop_after_a_label_makes_no_other_class(table):
+    dataset, _ = read_training(table({"x": SIZES[:7], "Kind": [">50K", ">50K", ">50K.", "A", "A", "A.", "a"]}))
+    assert dataset.labels.tolist() == [">50K"] * 3 + ["A"] * 3 + ["a"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "is_kept"),
+    [
+        ([45292 + number**2 // 90 for number in range(COUNT)], False),
+        ([round(45292 + number**1.5 / 7, 3) for number in range(COUNT)], False),
+        ([842302 + number**5 % 99991 for number in range(COUNT)], False),
+        ([number**2 * (number != 30) for number in range(COUNT)], False),
+        ([150_000 + 100 * (number**3 % 9973) for number in range(COUNT)], True),
+        ([40_000 + number**3 % 9973 for number in range(COUNT)], True),
+    ],
+)
+def test_serial_dates_and_identifiers_are_known_without_a_name(cells, is_kept, table):
+    assert names(table({"a": cells, "b": SIZES, "c": KINDS}, header=False)) == ["1"] * is_kept + ["2"]
+
+
+def test_a_first_row_of_the_models_own_words_is_no_header(table):
+    model = train(*read_training(table({"Colour": COLOURS, "Kind": KINDS})), dim=64, one_pass=True).model
+    for colours in (["Red"], ["red", "blue", "green"]):
+        assert len(read_inputs(table({"a": colours}, header=False), model)) == len(colours)
+
+
+def test_a_row_of_dashes_under_the_header_is_no_sample(table, model):
+    assert len(read_inputs(table({"Size": ["-", *SIZES], "Colour": ["", *COLOURS]}), model)) == COUNT
+
+
+def test_texts_are_read_as_they_were_typed_from_a_folder_or_a_table(tmp_path, table):
+    pasted, typed = "\u201cIt\u2019s\u00a0e\u0301te\u0301\u201d \u2013 \uff0c", '"It\'s \xe9t\xe9" - \uff0c'
+    for name in ("007", "1.10", "NA.text"):
+        (tmp_path / name).write_text(pasted, "utf-8")
+    dataset, _ = read_training(tmp_path)
+    assert (dataset.data, dataset.labels.tolist()) == ([typed] * 3, ["007", "1.10", "NA"])
+    assert read_training(table({"Says": [pasted], "Kind": "a"}), text=True)[0].data == [typed]

@@ -65,7 +65,7 @@ def test_any_damaged_byte_is_refused_or_harmless(path):
         (lambda saved, arrays: saved["classifier"].update(type="Path"), "damaged"),
         (lambda saved, arrays: saved["classifier"].update(radius=-4), "damaged: radius"),
         (lambda saved, arrays: arrays.pop("classifier.labels"), "damaged"),
-        (lambda saved, arrays: arrays.update({"classifier.encoder.thresholds": np.zeros(3)}), "do not fit"),
+        (lambda saved, arrays: arrays.update({"classifier.encoder.thresholds": np.zeros(3, int)}), "do not fit"),
         (lambda saved, arrays: arrays.update({"classifier.labels": np.array([Path()] * 3)}), "Python objects"),
     ],
 )

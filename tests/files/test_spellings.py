@@ -13,6 +13,7 @@ from hyperloom.model.errors import InputError
         (["Zoë", "Zoe\u0308", "ZOË", "Zoe"], "Zoë", ["Zoë", "Zoe\u0308"]),
         (["New\u00a0York"], "New York", ["New\u00a0York"]),
         (["", "NA"], "", [""]),
+        (["O\u2019Neil", "\uff2f'Neil"], "O'Neil", ["O\u2019Neil", "\uff2f'Neil"]),
         (["007", "7.0"], "7", []),
         (["1.10"], "1.1", []),
         (["10²"], "102", []),
@@ -32,9 +33,12 @@ def test_text_matches_apart_from_case_spacing_and_normal_form(cells, typed, expe
         (["1,234", "1,234,567"], "1.234", []),
         (["1,234", "1.234"], "1.234", ["1.234"]),
         (["a,b"], "a.b", []),
+        (["1,234.5", "1.234,5", "1\u00a0234,5", "12,345"], "1234.5", ["1,234.5", "1.234,5", "1\u00a0234,5"]),
+        (["52,000", "1,234,567"], "52000", ["52,000"]),
+        (["52,000", "0,5"], "52000", []),
     ],
 )
-def test_a_decimal_comma_matches_a_point(cells, typed, expected):
+def test_a_number_matches_with_other_marks_where_they_are_certain(cells, typed, expected):
     assert spellings(cells, typed) == expected
 
 
@@ -81,6 +85,8 @@ def test_an_ambiguous_value_is_refused_with_the_fix(cells, typed):
         (["007", "8", "7", "sNaN"], "7", ["007"]),
         (["1.10", "1.2", "1,100", "1.1E+00"], "1.1", ["1.10", "1,100", "1.1E+00"]),
         (["1,234"], "1234", ["1,234"]),
+        (["$12", "12 kg", "120"], "12", ["$12", "12 kg"]),
+        (["USA", "USA."], "USA", ["USA."]),
         (["Zoë"], "zoe", ["Zoë"]),
         (["Chandler", "Monica"], "Chandlre", ["Chandler"]),
         (["Chandler", "Chandlers", "Chandler Bing"], "Chandle", ["Chandler", "Chandlers", "Chandler Bing"]),

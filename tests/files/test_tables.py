@@ -31,6 +31,7 @@ SAVED_FORMS = {
     "title": "Staff\nName,Job,Age\nAnn,Chef,31\nBob,Actor,28",
     "padded title": ",Staff,\n,,\nName,Job,Age\nAnn,Chef,31\nBob,Actor,28",
     "title with a comma": "Staff, 2024\nName;Job;Age\nAnn;Chef;31\nBob;Actor;28",
+    "code fence": "```csv\nName,Job,Age\nAnn,Chef,31\nBob,Actor,28\n```\n",
     "export details": "Staff\nBy,Cy\nOn,2024-01-31\n\nName,Job,Age\nAnn,Chef,31\nBob,Actor,28",
 }
 
@@ -75,6 +76,12 @@ def test_semicolons_inside_cells_are_not_taken_for_separators(read):
         ("label,0,1,2\n7,0,255,3", ("label", "0", "1", "2"), 1),
         (",name\n0,Ann\n1,Bob", ("1", "name"), 2),
         (",name,job\n\nx,Ann,Chef\n\ny,Bob,Actor", ("1", "name", "job"), 2),
+        ("ham,see you\nspam,win now\nham,on my way\nham,ok\nspam,free", ("1", "2"), 5),
+        ("Name,Smoker\nAnn,smoker\nBob,never\nCy,never\nDi,smoker", ("Name", "Smoker"), 4),
+        ("Iris\n\n5.1,3.5,setosa\n4.9,3.0,setosa", ("1", "2", "3"), 2),
+        ("# Iris\n5.1,3.5,setosa\n4.9,3.0,setosa", ("1", "2", "3"), 2),
+        ("Who,,Size,\nName,Job,Age,Height\nAnn,Chef,31,1.7", ("Name", "Job", "Age", "Height"), 1),
+        ("555 1234\nnone given", ("555 1234",), 1),
         ("a,b\nx,y\na,b\nz,w", ("a", "b"), 3),
     ],
 )

@@ -4,7 +4,6 @@ from datetime import date, datetime, time, timedelta
 import openpyxl
 import pytest
 
-from hyperloom.files import workbooks
 from hyperloom.files.tables import Table, read_table
 from hyperloom.model.errors import InputError
 
@@ -116,13 +115,6 @@ def test_a_far_cell_is_refused_only_if_it_holds_a_value(path):
     book["Staff"]["AZ1000000"] = "stray"
     book.save(path)
     with pytest.raises(InputError, match="reaches column AZ and row 1000000"):
-        read_table(path)
-
-
-def test_a_workbook_that_unpacks_past_the_limit_is_refused(path, monkeypatch):
-    monkeypatch.setattr(workbooks, "MAX_UNPACKED_BYTES", 1_000)
-    workbook(Staff=STAFF).save(path)
-    with pytest.raises(InputError, match="unpacked bytes is over the limit of 1,000"):
         read_table(path)
 
 

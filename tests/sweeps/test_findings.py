@@ -186,7 +186,7 @@ def test_a_program_that_the_core_refuses_under_faults_has_every_answer_wrong(swe
 
 
 def test_the_files_hold_the_same_points_and_a_name_stays_text(sweep, tmp_path):
-    name = "=1+1 <script>$\\oops$"
+    name = '=1+1 <script>$\\oops$\n`x`,"y'
     tasks = [Recalling(*TABLE, dim=dim, name=name, samples=40) for dim in (64, 128)]
     results = sweep(tasks, voltage=CURVE, sites=["memory", "query"], trials=3, folder=tmp_path)
     saved, rows = (

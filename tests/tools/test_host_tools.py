@@ -1,5 +1,8 @@
+import resource
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -40,6 +43,35 @@ def test_an_interrupted_build_is_not_cached():
 
     with pytest.raises(KeyboardInterrupt):
         cached_file("out", [], interrupted)
+    assert cached_file("out", [], lambda folder: (folder / "out").write_text("whole")).read_text() == "whole"
+
+
+def test_ctrl_c_between_two_files_leaves_no_mix_of_old_and_new(tmp_path, monkeypatch):
+    def interrupted(path, target):
+        monkeypatch.undo()
+        path.replace(target)
+        raise KeyboardInterrupt
+
+    write_files(tmp_path, dict.fromkeys("abc", "old"))
+    monkeypatch.setattr(Path, "replace", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        write_files(tmp_path, dict.fromkeys("abc", "new"))
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["new"] * 3
+
+
+@pytest.mark.usefixtures("cache")
+def test_a_product_that_a_full_disk_cut_short_is_not_cached_though_its_tool_said_nothing():
+    code = """
+import os
+from hyperloom.tools.cache import cached_file
+cached_file("out", [], lambda folder: os.write(os.open(folder / "out", os.O_CREAT | os.O_WRONLY), bytes(5000)))
+"""
+    full = subprocess.run(
+        [sys.executable, "-c", code],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),
+        capture_output=True,
+    )
+    assert b"File too large" in full.stderr
     assert cached_file("out", [], lambda folder: (folder / "out").write_text("whole")).read_text() == "whole"
 
 
