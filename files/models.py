@@ -95,12 +95,21 @@ def load_model(path: str | Path) -> Classifier:
         try:
             saved = json.loads(arrays["model"].item())
             if saved["format"] == FORMAT:
-                return _built("classifier", saved["classifier"], arrays)
+                return _with_sound_schema(_built("classifier", saved["classifier"], arrays))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise InputError(f"the model is damaged: {error}") from None
         raise InputError(
             f"it has format {saved['format']}, and this Hyperloom reads format {FORMAT}: upgrade Hyperloom"
         )
+
+
+def _with_sound_schema(model: Classifier) -> Classifier:
+    columns, quantiser = model.schema.columns, getattr(model.encoder, "quantiser", None)
+    if columns and isinstance(quantiser, Quantiser):
+        counts = np.array([len(column.categories or ()) for column in columns])
+        if len(columns) != quantiser.columns or (quantiser.category >= counts[quantiser.source]).any():
+            raise InputError("its columns do not fit its quantiser")
+    return model
 
 
 def _built(name: str, saved: Any, arrays: Arrays) -> Any:

@@ -72,8 +72,6 @@ class Classifier:
         require_range("radius", self.radius or 0, 0, self.dim)
         if (self.classes.shape, self.classes.dim) != (np.unique(self.labels).shape, self.dim):
             raise InputError(f"there must be one vector of {self.dim:,} bits for each label, and no label twice")
-        if self.schema.columns and self.encoder.name != "ngram" and len(self.schema.columns) != self.columns:
-            raise InputError(f"the encoder takes {self.columns:,} columns, not {len(self.schema.columns):,}")
 
     @property
     def dim(self) -> int:
