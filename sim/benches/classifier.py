@@ -1,17 +1,18 @@
 """The classifier's bench: runs of samples, with classes rewritten, deleted, learned and read between them."""
 
+import random
 from dataclasses import replace
 
 import numpy as np
 
 from hyperloom.hw import ClassifierConfig
-from hyperloom.hw.classifier.memories import encoder_images, load_beats
-from hyperloom.model import Outcome, Vectors, stack
+from hyperloom.hw.classifier.memories import encoder_images, load_beats, shapes
+from hyperloom.model import Outcome, Vectors, indexed, stack
 from hyperloom.model.faults import Settings
 from hyperloom.model.faulty_search import faulty_candidates
 from hyperloom.model.learning.adaptation import TOP, Learner
 from hyperloom.model.learning.classifier import answers_from
-from hyperloom.model.learning.encoders import Precoded
+from hyperloom.model.learning.encoders import Encoder, Precoded, Projection, Weights
 from hyperloom.model.learning.faulty import FaultyClassifier
 from hyperloom.model.learning.quantiser import WHOLE, Quantiser
 from hyperloom.model.learning.samples import Samples
@@ -23,6 +24,7 @@ from hyperloom.sim.samples import sample_beats
 from hyperloom.sim.traffic import Gate, Traffic
 
 AFFORDABLE = 3000  # cycles that a bench spends on one corner case
+QUEUE_FILL = 14  # samples that more than fill every stage behind a stalled output
 
 
 def classifier(traffic: Traffic, config: ClassifierConfig) -> None:
@@ -30,16 +32,24 @@ def classifier(traffic: Traffic, config: ClassifierConfig) -> None:
     # Reset leaves the classes alone, so only these rows are ever changed, and each run puts them back.
     changed = sorted({0, layout.items - 1})
     images = encoder_images(layout, config.model)
-    bench.load(images if config.blank else {name: words[:2] for name, words in images.items()})
+    is_small = sum(len(words) * shapes(layout)[name].chunks for name, words in images.items()) <= AFFORDABLE // 4
+    is_lost = config.blank or (is_small and traffic.after_cut)
+    bench.load(images if is_lost else {name: words[:2] for name, words in images.items()})
     bench.restore(range(layout.items) if config.blank else changed if traffic.after_cut else [])
-    bench.run(len(traffic.repeats(2 * layout.cycles(), least=2 * layout.batch)))
+    enough = min(QUEUE_FILL, AFFORDABLE // 4 // layout.cycles())
+    bench.run_among_others(len(traffic.repeats(2 * layout.cycles(), least=max(2 * layout.batch, enough))), changed)
 
+    if is_small:  # a trained encoder leaves some bits constant, and to load it again shows little of the load port
+        bench.use(_scrambled(config.model.encoder, rng))
     bench.write(changed[0], traffic.some_vector())
     bench.write(changed[-1], None)
     bench.run(1)
     if layout.learns:
         labels = [*changed, *changed, layout.items, None, None]
         bench.run(3, [changed[-1], changed[0], None])
+        for row in changed * (layout.cycles() * 12 <= AFFORDABLE):  # before the counters' ends hide how they began
+            bench.run(lessons := rng.randint(1, 6), [row] * lessons)
+            bench.read(row)
         if layout.cycles() * 2 * TOP <= AFFORDABLE:
             bench.run(2 * TOP, [rng.choice(labels) for _ in range(2 * TOP)])
             bench.run(3 * TOP // 2, [0] * (3 * TOP // 2))
@@ -52,6 +62,8 @@ def classifier(traffic: Traffic, config: ClassifierConfig) -> None:
     for row in changed:
         bench.read(row)
     bench.restore(changed)
+    if is_small:
+        bench.use(config.model.encoder)
 
 
 class _Bench:
@@ -73,8 +85,16 @@ class _Bench:
 
     def load(self, images: dict[str, list[int]]) -> None:
         for fields in load_beats(self.layout, images):
+            self._begin("s_axis_load")
             self.traffic.beat("s_axis_load", **fields)
             self._finish("s_axis_load", 1)
+
+    def use(self, encoder: Encoder) -> None:
+        """Load the memories in which it differs from the one in use."""
+        before = encoder_images(self.layout, self._twin.model)
+        self._twin.write_encoder(encoder)
+        after = encoder_images(self.layout, self._twin.model)
+        self.load({name: words for name, words in after.items() if words != before[name]})
 
     def restore(self, rows: range | list[int]) -> None:
         classes = self.config.model.classes
@@ -98,6 +118,18 @@ class _Bench:
         vector = memory.read(row) if memory.live[row] else Vectors.zeros(dim=self.config.dim)
         self.traffic.vector("m_axis_read", data=vector, user=not memory.live[row])
         self._finish("m_axis_read", self.config.beats + 2 * TURN_CYCLES)
+
+    def run_among_others(self, count: int, rows: list[int]) -> None:
+        """Samples, while rows are read and are written as they stand. So no order of these changes an answer."""
+        before = self._finished
+        self.run(count)
+        results = len(self.traffic.beats["m_axis"])
+        for row in rows:
+            for operation in (self.read, lambda row: self.restore([row])):
+                self._finished = Gate("m_axis", results - self.rng.randrange(count)) if row else before
+                operation(row)
+        self._finished = Gate("m_axis", results)
+        self.read(rows[-1])
 
     def run(self, count: int, labels: list[int | None] | None = None) -> None:
         """Samples back to back. Those with a label are learned."""
@@ -168,12 +200,30 @@ class _Bench:
         return Samples.from_texts(bytes(rng.choices(symbols, k=length)) for length in lengths)
 
     def _begin(self, port: str) -> None:
-        if self._finished:
+        if self._finished and self._finished.port != port:
             self.traffic.gates[port][len(self.traffic.beats[port])] = self._finished
 
     def _finish(self, port: str, cycles: int) -> None:
         self._finished = Gate(port, len(self.traffic.beats[port]))
         self.traffic.budget += cycles
+
+
+def _scrambled(encoder: Encoder, rng: random.Random) -> Encoder:
+    """An encoder of the same shape, with random vectors and thresholds wherever its hardware stores them."""
+
+    def vectors(count: int) -> Vectors:
+        return indexed(np.arange(count), dim=encoder.dim, seed=rng.getrandbits(32))
+
+    def if_stored(weights: Weights) -> Weights:
+        return weights if weights.stored is None else Weights.holding(vectors(weights.count))
+
+    if isinstance(encoder, Precoded):
+        return encoder
+    if isinstance(encoder, Projection):
+        middle, spread = encoder.largest_sum / 2, encoder.largest_sum / encoder.weights.count**0.5 / 3
+        thresholds = np.array([rng.gauss(middle, spread) for _ in range(encoder.dim)])
+        return replace(encoder, weights=if_stored(encoder.weights), thresholds=thresholds)
+    return replace(encoder, table=vectors(len(encoder.table)), keys=encoder.keys and if_stored(encoder.keys))
 
 
 def _some_rows(quantiser: Quantiser, count: int, seed: int) -> np.ndarray:
@@ -183,6 +233,7 @@ def _some_rows(quantiser: Quantiser, count: int, seed: int) -> np.ndarray:
         quantiser.gain, quantiser.gain, 1
     )
     values = np.where(shares * 1000 % 1 < 0.03, (shares - 0.5) * 2**40, values)
+    values[1::4] = (shares[1::4] - shares[1::4, :1]) * 2**40  # whole rows of extremes give the largest sums
     rows = np.zeros((count, quantiser.columns))
     rows[:, quantiser.source] = np.where(
         quantiser.category == WHOLE, values, shares * (quantiser.fill[quantiser.source] + 1) // 1

@@ -6,7 +6,7 @@ from hyperloom.hw import CoreConfig
 from hyperloom.model import Faults, Vectors, stack
 from hyperloom.model.interpreter import Interpreter
 from hyperloom.model.isa import INSTRUCTION, VECTOR_OPS, Flag, Job, Op, Part, Source, Status, fault_instructions
-from hyperloom.sim.benches.blocks import some_ber, some_settings, some_sites
+from hyperloom.sim.benches.blocks import on_edge, some_ber, some_settings, some_sites
 from hyperloom.sim.traffic import Traffic
 
 
@@ -167,11 +167,17 @@ class _Bench:
         rng, row = self.rng, self.rng.choice(self.rows)
         self.issue(Op.STORE, flags=Flag.INPUT, c=row)
         self.may_flip = True
-        threshold = Faults(ber=rng.choice([0.2, some_ber(rng)])).threshold
-        self.issue(Op.FAULTS, a=threshold, b=rng.getrandbits(32), c=rng.getrandbits(32), k=rng.getrandbits(8))
-        self.issue(Op.EMIT, **self.operand(Source.FLIPS))
-        settings = some_settings(rng, rng.choice([0.2, 0.03, some_ber(rng)]), some_sites(rng, self.config))
-        for fields in fault_instructions(settings, rng.choice([2**32 - 2, rng.getrandbits(32)])):
+        seed, operation, label = rng.getrandbits(32), rng.getrandbits(32), rng.getrandbits(8)
+        flips = self.operand(Source.FLIPS)
+        edge = on_edge(rng, seed, label, operation, flips["a"])
+        threshold = rng.choice([edge, edge, Faults(ber=some_ber(rng)).threshold])
+        self.issue(Op.FAULTS, a=threshold, b=seed, c=operation, k=label)
+        self.issue(Op.EMIT, **flips)
+        # The count of operations soon carries into a high bit, or wraps.
+        operation = (rng.getrandbits(32) | (1 << rng.randint(0, 32)) - 1) & ~1
+        ber = rng.choice([0.2, 0.03, some_ber(rng)])
+        settings = some_settings(rng, ber, some_sites(rng, self.config), operation)
+        for fields in fault_instructions(settings, operation):
             self.issue(Op.FAULTS, **fields)
         self.issue(Op.EMIT, **{**self.operand(Source.ROW), "a": row})
         self.issue(Op.EMIT, **self.operand(Source.NONE, Source.ITEM))

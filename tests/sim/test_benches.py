@@ -48,7 +48,10 @@ VARIANTS = [
     ),
     ItemMemoryConfig(dim=50, width=16, items=6, banks=2, all_sites=True, harden=True),
     CoreConfig(dim=37, width=16, items=5, counter_bits=4, all_sites=True),
-    CoreConfig(dim=21, width=8, items=5, banks=2, counter_bits=3, all_sites=True, harden=True),
+    pytest.param(
+        CoreConfig(dim=21, width=8, items=5, banks=2, counter_bits=3, all_sites=True, harden=True),
+        marks=pytest.mark.long,
+    ),
 ]
 
 
