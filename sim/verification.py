@@ -1,44 +1,20 @@
 """Checking generated Verilog against the model, on Icarus Verilog or Verilator."""
 
-import json
 import logging
 import tempfile
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from subprocess import CalledProcessError
-from typing import Any, NamedTuple
 
 from hyperloom.hw import Config
 from hyperloom.model import InputError
 from hyperloom.sim.generation import generate
 from hyperloom.sim.manifest import SUFFIX, read_manifest
-from hyperloom.tools.programs import INSTALL_ICARUS, ToolError, find_program, run_program
+from hyperloom.sim.simulators import Simulation, require_simulator
+from hyperloom.tools.programs import ToolError, run_program
 from hyperloom.tools.writing import write_files
 
 log = logging.getLogger(__name__)
-
-
-class Simulator(NamedTuple):
-    title: str
-    program: str
-    fix: str
-    waves: str  # the file that a run leaves
-    options: tuple[str, ...] = ()
-
-
-SIMULATORS = {
-    "icarus": Simulator("Icarus Verilog", "iverilog", INSTALL_ICARUS, "{top}.fst"),
-    "verilator": Simulator(
-        "Verilator",
-        "verilator",
-        "install Verilator 5.036 or later, as cocotb needs (`conda install -c conda-forge verilator`)",
-        "dump.vcd",
-        # Compiling takes far longer than running, so nothing is optimised.
-        ("--build", "-MAKEFLAGS", "OPT_FAST=-O0 OPT_GLOBAL=-O0", "--output-split", "0"),
-    ),
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,9 +48,7 @@ def verify(
     failure ends its runs, and leaves a waveform in the folder `waves`. `asic` checks a configuration's
     Verilog for ASICs, in which everything starts undefined.
     """
-    if simulator not in SIMULATORS:
-        raise InputError(f"there is no simulator {simulator!r}; give one of {', '.join(SIMULATORS)}")
-    find_program(SIMULATORS[simulator].program, SIMULATORS[simulator].fix)
+    require_simulator(simulator)
     if isinstance(design, Config):
         with tempfile.TemporaryDirectory() as folder:
             generate(design, folder, asic=asic)
@@ -83,77 +57,40 @@ def verify(
     manifests = sorted(Path(design).absolute().glob(f"*{SUFFIX}"))
     if not manifests:
         raise InputError(f"{design} holds no generated design: there is no *{SUFFIX} file in it")
-    verdicts, runs = [], [*seeds, *[None] * (simulator == "icarus")]
+    verdicts, seeds = list[Verdict](), list(seeds)
     for manifest in manifests:
         with tempfile.TemporaryDirectory() as work:
-            run = _Run(manifest, Path(work), simulator)
-            for seed in runs:
-                verdicts.append(run.testbench() if seed is None else run.regression(seed, Path(waves)))
-                if verdicts[-1].failure:
-                    break
+            verdicts += _runs(manifest, seeds, simulator, Path(work), Path(waves))
     return verdicts
 
 
-class _Run:
-    def __init__(self, manifest: Path, work: Path, simulator: str) -> None:
-        self._manifest, self._work, self._simulator = manifest, work, simulator
-        self._top = read_manifest(manifest).name
-        self._verilog = manifest.with_name(f"{self._top}.v")
-        if not self._verilog.is_file():
-            raise InputError(f"{self._verilog} is missing, though {manifest.name} describes it")
+def _runs(manifest: Path, seeds: list[int], simulator: str, work: Path, waves: Path) -> Iterator[Verdict]:
+    top = read_manifest(manifest).name
+    if not (verilog := manifest.with_name(f"{top}.v")).is_file():
+        raise InputError(f"{verilog} is missing, though {manifest.name} describes it")
+    log.info("Compiling %s.", top)
+    simulation = Simulation(simulator, manifest, top, work / "plain")
+    for seed in seeds:
+        log.info("Simulating %s with seed %d.", top, seed)
+        verdict = Verdict(name=top, seed=seed, simulator=simulator, **simulation.run(seed))
+        if verdict.failure and verdict.cycles is not None:
+            # Dumping waves is slow, so only a failure is run with them. The seed makes it the same run.
+            traced = Simulation(simulator, manifest, top, work / "traced", waves=True)
+            traced.run(seed)
+            (waveform,) = write_files(waves, {f"{top}.seed{seed}{traced.waves.suffix}": traced.waves.read_bytes()})
+            verdict = replace(verdict, waveform=waveform)
+        yield verdict
+        if verdict.failure:
+            return
+    if simulator == "icarus":
+        yield Verdict(name=top, seed=None, failure=_testbench_failure(top, manifest.parent, work))
 
-    def regression(self, seed: int, waves: Path) -> Verdict:
-        log.info("Simulating %s with seed %d.", self._top, seed)
-        verdict = self._cocotb(seed, self._work / "plain", waves=False)
-        if verdict.failure is None or verdict.cycles is None:
-            return verdict
-        # Dumping waves is slow, so only a failure is run with them. The seed makes it the same run.
-        self._cocotb(seed, self._work / "waves", waves=True)
-        dump = self._work / "waves" / SIMULATORS[self._simulator].waves.format(top=self._top)
-        return replace(
-            verdict, waveform=write_files(waves, {f"{self._top}.seed{seed}{dump.suffix}": dump.read_bytes()})[0]
-        )
 
-    def testbench(self) -> Verdict:
-        log.info("Running the Verilog testbench of %s.", self._top)
-        folder, program = self._verilog.parent, str(self._work / "tb")
-        try:
-            run_program("Icarus Verilog", ["iverilog", "-o", program, f"{self._top}_tb.v", self._verilog.name], folder)
-            output = run_program("The testbench", ["vvp", "-n", program], folder)
-        except ToolError as error:
-            return Verdict(name=self._top, seed=None, failure=str(error))
-        failure = None if "PASS" in output else f"the testbench ended without a PASS:\n{output}"
-        return Verdict(name=self._top, seed=None, failure=failure)
-
-    def _cocotb(self, seed: int, folder: Path, *, waves: bool) -> Verdict:
-        from cocotb_tools.runner import get_runner  # late, as it would double every command's start-up time
-
-        outcome, transcript = self._work / "outcome.json", self._work / "log.txt"
-        outcome.unlink(missing_ok=True)
-        shared: dict[str, Any] = {"hdl_toplevel": self._top, "build_dir": folder, "log_file": transcript}
-        settings = {"MANIFEST": self._manifest, "SEED": seed, "OUTCOME": outcome}
-        simulator, runner = SIMULATORS[self._simulator], get_runner(self._simulator)
-        runner.log.disabled = True
-        # The runner reports a failure in several ways. The outcome file, or its absence, says more.
-        with suppress(RuntimeError, SystemExit, CalledProcessError):
-            runner.build(
-                sources=[self._verilog],
-                timescale=("1ns", "1ns"),
-                build_args=simulator.options,
-                always=True,
-                waves=waves,
-                **shared,
-            )
-            runner.test(
-                "hyperloom.sim.regression",
-                extra_env={"COCOTB_REWRITE_ASSERTION_FILES": ""}
-                | {f"HYPERLOOM_{name}": str(value) for name, value in settings.items()},
-                results_xml=str(self._work / "results.xml"),
-                waves=waves,
-                **shared,
-            )
-        if outcome.exists():
-            return Verdict(name=self._top, seed=seed, simulator=self._simulator, **json.loads(outcome.read_text()))
-        output = "\n".join(transcript.read_text(errors="replace").splitlines()[-30:])
-        failure = f"{simulator.title} did not finish the bench:\n{output}"
-        return Verdict(name=self._top, seed=seed, simulator=self._simulator, failure=failure)
+def _testbench_failure(top: str, folder: Path, work: Path) -> str | None:
+    log.info("Running the Verilog testbench of %s.", top)
+    try:
+        run_program("Icarus Verilog", ["iverilog", "-o", str(work / "tb"), f"{top}_tb.v", f"{top}.v"], folder)
+        output = run_program("The testbench", ["vvp", "-n", str(work / "tb")], folder)
+    except ToolError as error:
+        return str(error)
+    return None if "PASS" in output else f"the testbench ended without a PASS:\n{output}"

@@ -72,6 +72,11 @@ def test_a_design_that_ignores_reset_in_mid_run_is_caught(folder, tmp_path):
     assert "after a reset in mid-run" in verify(folder, waves=tmp_path)[0].failure
 
 
+def test_a_design_that_waits_for_ready_before_it_offers_a_beat_is_caught(folder, tmp_path):
+    (folder / "top.v").write_text(HANDWRITTEN.replace("!m_axis_tvalid || m_axis_tready", "m_axis_tready"))
+    assert "with stalls" in verify(folder, waves=tmp_path)[0].failure
+
+
 def test_a_file_that_does_not_compile_fails_with_the_simulators_own_error(folder, tmp_path):
     (folder / "top.v").write_text("module top(; endmodule")
     assert "syntax error" in verify(folder, waves=tmp_path)[0].failure
@@ -109,6 +114,14 @@ def test_a_missing_simulator_is_named_with_the_fix(folder, monkeypatch):
     monkeypatch.setenv("PATH", str(folder))
     with pytest.raises(ToolError, match=r"`iverilog` was not found.*apt-get install iverilog"):
         verify(folder)
+
+
+def test_a_verilator_that_is_too_old_is_named_with_the_fix(folder, monkeypatch):
+    (folder / "verilator").write_text("#!/bin/sh\necho Verilator 5.006 2023-01-22\n")
+    (folder / "verilator").chmod(0o755)
+    monkeypatch.setenv("PATH", str(folder))
+    with pytest.raises(ToolError, match=r"is Verilator 5\.006: install Verilator 5\.036 or later"):
+        verify(folder, simulator="verilator")
 
 
 def test_a_generated_folder_is_the_same_every_time(tmp_path):
