@@ -6,6 +6,9 @@ DESIGNS := bind permute bundle similarity item-memory item-generator fault-injec
 PACKAGES := model tools files hw sim boards cli
 WITH_DATA := $(if $(DATA),--data "$(DATA)")
 SUDO := $(shell [ "$$(id -u)" = 0 ] || echo sudo)
+CONDA := $(firstword $(foreach each,micromamba mamba conda,$(shell command -v $(each))))
+# ccache spares each design the compiling of Verilator's runtime, which takes five times as long as its own.
+WITH_VERILATOR := PATH="$(CURDIR)/build/verilator/bin:$$PATH" OBJCACHE=ccache
 
 # $(call provide,PROGRAM,APT_AND_DNF_PACKAGE,BREW_PACKAGE)
 provide = @command -v $(1) >/dev/null || { \
@@ -15,7 +18,7 @@ provide = @command -v $(1) >/dev/null || { \
 	elif command -v brew >/dev/null; then brew install $(3); \
 	else echo "There is no apt-get, dnf or brew here: install $(2) yourself." >&2; exit 1; fi; }
 
-.PHONY: demo verilog sweep test test-long formal regress lint bench boards setup icarus clean
+.PHONY: demo verilog sweep test test-long formal regress mutate coverage lint bench boards setup icarus verilator clean
 
 demo: setup
 	$(BIN)/hyperloom demo
@@ -30,16 +33,22 @@ sweep: setup
 test: setup icarus
 	$(BIN)/pytest -n auto
 
-test-long: setup icarus
-	$(call provide,verilator,verilator,verilator)
+test-long: setup icarus verilator
 	$(call provide,sta,opensta,opensta)
-	$(BIN)/pytest -n auto -m long
+	$(WITH_VERILATOR) $(BIN)/pytest -n auto -m long
 
 formal: setup
 	$(BIN)/pytest -n auto tests/formal -m "long or not long"
 
-regress: setup icarus
-	$(BIN)/hyperloom verify --random --runs 108 --simulator icarus --simulator verilator --junit build/regress.xml
+regress: setup icarus verilator
+	$(WITH_VERILATOR) $(BIN)/hyperloom verify --random --runs 108 --simulator icarus --simulator verilator \
+		--junit build/regress.xml
+
+mutate: setup
+	PYTHONPATH=tests $(BIN)/python -m grading.mutation
+
+coverage: setup verilator
+	PYTHONPATH=tests $(WITH_VERILATOR) $(BIN)/python -m grading.coverage
 
 lint: setup
 	$(BIN)/ruff check .
@@ -80,6 +89,13 @@ $(UV):
 
 icarus:
 	$(call provide,iverilog,iverilog,icarus-verilog)
+
+# cocotb needs a newer Verilator than Debian 12's.
+verilator:
+	$(call provide,ccache,ccache,ccache)
+	@$(WITH_VERILATOR) verilator --version 2>/dev/null | awk '$$2 >= 5.036 { found = 1 } END { exit !found }' || \
+	$(if $(CONDA),$(CONDA) create -y -q -p "$(CURDIR)/build/verilator" -c conda-forge "verilator>=5.036", \
+	{ echo "Put Verilator 5.036 or later on PATH, or micromamba or conda, with which make fetches it." >&2; exit 1; })
 
 clean:
 	rm -rf build .venv

@@ -10,14 +10,36 @@ from hyperloom.tools.programs import run_yosys
 
 SECONDS = 600
 MOST_UNDER_WAY = 12
+TO_AIGER = """
+read_verilog design.v; read_rtlil harness.il; prep -flatten -top top; memory_map
+setundef -undriven -anyseq; techmap; opt_clean; dffunmap; aigmap; opt_clean; write_aiger -zinit proof.aig
+"""
 # This Yosys runs ABC only to map a module, so it is given a trivial one, with a script that also does the proof.
 STUB = "module stub(input a, b, output y); assign y = a & b; endmodule\n"
-SCRIPT = """
-read_verilog design.v; design -save sources; read_rtlil harness.il; prep -flatten -top top; memory_map
-setundef -undriven -anyseq; techmap; opt_clean; dffunmap; aigmap; opt_clean; write_aiger -zinit proof.aig
-design -load sources; hierarchy -top stub; techmap; abc -lut 4 -script proof.abc
+ABC = """
+write_blif stub.blif; read_aiger proof.aig; {}; write_status status.txt; write_aiger left.aig
+read_blif stub.blif; strash; if -K 4
 """
-ABC = "write_blif stub.blif; read_aiger proof.aig; {}; write_status status.txt; read_blif stub.blif; strash; if -K 4\n"
+
+
+def run_abc(engine, folder):
+    """Run on proof.aig, and give the literals of the outputs afterwards. Those of constants are 0 and 1."""
+    (folder / "stub.v").write_text(STUB)
+    (folder / "proof.abc").write_text(ABC.format(engine))
+    run_yosys("read_verilog stub.v; techmap; abc -lut 4 -script proof.abc", folder)
+    header, *lines = (folder / "left.aig").read_bytes().split(b"\n")
+    latches, outputs = map(int, header.split()[3:5])
+    return [int(line) for line in lines[latches:][:outputs]]
+
+
+def abc_verdict(engine, folder, cycles=None):
+    """Whether the output of proof.aig stays low: `proved`, `refuted` or `undecided`."""
+    if run_abc(engine, folder) == [0]:  # the provers have no opinion of a constant
+        return "proved"
+    status, reached, *_ = (folder / "status.txt").read_text().split()
+    if status == "snl_UNK" and int(reached) + 1 == cycles:
+        return "proved"
+    return {"snl_UNSAT": "proved", "snl_SAT": "refuted"}.get(status, "undecided")
 
 
 class Proof:
@@ -46,19 +68,15 @@ class Proof:
     def verdict(self, folder, *, simplify=False, cycles=None):
         """`proved`, `refuted` or `undecided`, for all time or for the first `cycles`.
 
-        To `simplify` helps where much data is constant. It leaves a trivial proof undecided.
+        To `simplify` helps where much data is constant.
         """
         engine = f"bmc3 -F {cycles}" if cycles else "pdr -t -c"
         bad = Signal()
         self.m.d.comb += bad.eq(Cat(self._claims).any() & ~ResetSignal())
         (folder / "harness.il").write_text(rtlil.convert(self.m, ports=[self._domain.clk, bad, *self._free]))
-        (folder / "design.v").write_text(self.verilog + STUB)
-        (folder / "proof.abc").write_text(ABC.format("scorr; dc2; " * simplify + f"{engine} -T {SECONDS}"))
-        run_yosys(SCRIPT, folder)
-        status, reached, *_ = (folder / "status.txt").read_text().split()
-        if status == "snl_UNK" and int(reached) + 1 == cycles:
-            return "proved"
-        return {"snl_UNSAT": "proved", "snl_SAT": "refuted"}.get(status, "undecided")
+        (folder / "design.v").write_text(self.verilog)
+        run_yosys(TO_AIGER, folder)
+        return abc_verdict("scorr; dc2; " * simplify + f"{engine} -T {SECONDS}", folder, cycles)
 
 
 class StreamProof(Proof):
