@@ -19,7 +19,7 @@ from hyperloom.model import Classifier, Dataset, ItemMemory, bundle, random, tra
 
 DIM = 10_000
 BATCHES = (1, 4, 32, 256)
-Row = tuple[str, float, str, float]  # the work, our seconds, the peer, and its seconds
+Row = tuple[str, float, dict[str, float]]  # the work, our seconds, and each peer's
 
 
 def search(_: Path) -> Iterator[Row]:
@@ -28,24 +28,25 @@ def search(_: Path) -> Iterator[Row]:
         index, memory = faiss.IndexBinaryFlat(8 * rows.to_bytes().shape[1]), ItemMemory.holding(rows)
         index.add(rows.to_bytes())
         assert np.array_equal(index.search(queries.to_bytes(), 1)[0][:, 0], memory.nearest(queries).distances)
-        theirs = best(partial(index.search, queries.to_bytes(), 1))
-        yield f"Nearest, {count:,} x {stored:,}", best(partial(memory.nearest, queries)), "faiss", theirs
+        peers = {"faiss": best(partial(index.search, queries.to_bytes(), 1))}
+        yield f"Nearest of {stored:,} rows, for a batch of {count:,}", best(partial(memory.nearest, queries)), peers
 
 
 def operations(_: Path) -> Iterator[Row]:
     """At bhv's one dimension. It has no batches, so it is called in a loop."""
-    for inputs, batch in ((2, 1000), (1, 1000), (3, 1000), (31, 100), (1001, 4)):
+    for inputs, batch in ((2, 1000), (2, 10_000), (1, 1000), (1, 10_000), (3, 1000), (31, 100), (1001, 4)):
         ours = random(inputs * batch, dim=DIMENSION).reshape(inputs, batch)
         bools = torchhd.BSCTensor(torch.from_numpy(ours.to_bools()))
         by_sample = bools.swapaxes(0, 1).contiguous()
         natives = [[NativePackedBHV.rand() for _ in range(inputs)] for _ in range(batch)]
         name, mine, torch_work, native = {
-            2: ("Bind", lambda x: x[0] ^ x[1], partial(torchhd.bind, *bools[:2]), lambda x: x[0] ^ x[1]),
-            1: ("Permute", lambda x: x[0].permute(1), partial(torchhd.permute, bools[0]), lambda x: x[0].permute(1)),
-        }.get(inputs, (f"Bundle of {inputs:,}", bundle, partial(torchhd.multiset, by_sample), NativePackedBHV.majority))
-        seconds = best(partial(mine, ours))
-        yield f"{name}, batch of {batch:,}", seconds, "torchhd", best(torch_work)
-        yield "", seconds, "bhv", best(lambda native=native, natives=natives: list(map(native, natives)))
+            2: ("binds", lambda x: x[0] ^ x[1], partial(torchhd.bind, *bools[:2]), lambda x: x[0] ^ x[1]),
+            1: ("permutes", lambda x: x[0].permute(1), partial(torchhd.permute, bools[0]), lambda x: x[0].roll_bits(1)),
+        }.get(
+            inputs, (f"bundles of {inputs:,}", bundle, partial(torchhd.multiset, by_sample), NativePackedBHV.majority)
+        )
+        peers = {"torchhd": best(torch_work), "bhv": best(lambda f=native, each=natives: list(map(f, each)))}
+        yield f"{batch:,} {name}", best(partial(mine, ours)), peers
 
 
 def torchhd_encoder(model: Classifier, vsa: str) -> Callable[[torch.Tensor], torch.Tensor]:
@@ -78,17 +79,17 @@ def torchhd_seconds(model: Classifier, test: Dataset) -> float:
 
 
 def classifiers(data: Path) -> Iterator[Row]:
-    for name, encoders in (
-        ("isolet.npz", "record projection"),
-        ("mnist.npz", "record projection"),
-        ("languages", "ngram"),
+    for name, sample, encoders in (
+        ("isolet.npz", "An ISOLET sample", "record projection"),
+        ("mnist.npz", "An MNIST sample", "record projection"),
+        ("languages", "A sentence", "ngram"),
     ):
         training, test = read_training(data / name)
         some, test = training[:: len(training) // 1000], test[:: len(test) // 1500]
         for encoder in encoders.split():
             model = train(some, holdout=0, encoder=encoder, dim=DIM, one_pass=True).model
             ours = best(partial(model.classify, test.data)) / len(test)
-            yield f"A sample of {Path(name).stem}, `{encoder}`", ours, "torchhd", torchhd_seconds(model, test)
+            yield f"{sample}, `{encoder}`", ours, {"torchhd": torchhd_seconds(model, test)}
 
 
 if __name__ == "__main__":
@@ -98,10 +99,9 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     args = parser.parse_args()
     torch.set_num_threads(1)
-    print("| Work | Hyperloom, us | Peer | Its us | Times as fast |\n|---|---|---|---|---|")
+    print("| Work | Microseconds | Times as fast as |\n|---|---|---|")
     with threadpool_limits(1), torch.no_grad():
         for part in args.parts or list(parts)[: 3 if args.data else 2]:
-            for work, ours, peer, theirs in parts[part](args.data):
-                print(
-                    f"| {work} | {1e6 * ours:,.0f} | {peer} | {1e6 * theirs:,.0f} | {theirs / ours:.3g} |", flush=True
-                )
+            for work, ours, peers in parts[part](args.data):
+                ratios = "; ".join(f"{peer}: {float(f'{theirs / ours:.2g}'):g}" for peer, theirs in peers.items())
+                print(f"| {work} | {1e6 * ours:,.0f} | {ratios} |", flush=True)
