@@ -1,5 +1,6 @@
 """A board's logic in simulation, down to its UART pins, behind a pseudo-terminal."""
 
+import atexit
 import ctypes
 import os
 import select
@@ -54,6 +55,7 @@ class Emulator(AbstractContextManager):
         self.reset()
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
+        atexit.register(self.close)  # or Python would free the simulation while the thread still clocks it
 
     def __getitem__(self, name: str) -> int:
         with self._lock:
@@ -98,6 +100,7 @@ class Emulator(AbstractContextManager):
             raise self._failure
 
     def close(self) -> None:
+        atexit.unregister(self.close)
         self._closing.set()
         self._thread.join()
         if self._master >= 0:

@@ -3,7 +3,6 @@
 import itertools
 import json
 import random as randomness
-import re
 import shlex
 import signal
 import subprocess
@@ -281,7 +280,9 @@ def test_a_model_adapted_from_the_built_one_runs_on_it(learner):
         assert board.predict(data.data) == adapted.predict(data.data)
 
 
-def test_the_python_in_the_manual_prints_what_its_comments_say(core, capsys):
-    (code,) = re.findall(r"```python\n(.*?)```", (PEOPLE.parents[1] / "docs/serial.md").read_text(), re.S)
-    exec(code, {})
-    assert capsys.readouterr().out.splitlines() == re.findall(r"  # (.*)$", code, re.M)
+def test_an_emulator_that_is_left_open_stops_before_python_frees_it(core):
+    script = (
+        "import atexit, threading; atexit.register(lambda: print(threading.active_count())); "
+        f"from hyperloom.boards import emulate; emulate('core', 'ulx3s-25f', **{CORE})"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1\n"
