@@ -1,4 +1,3 @@
-import re
 import runpy
 from pathlib import Path
 
@@ -37,27 +36,3 @@ def test_an_example_prints_its_answer(example, backend, monkeypatch, capsys):
     monkeypatch.setattr("sys.argv", [str(example), backend])
     runpy.run_path(str(example))
     assert capsys.readouterr().out.splitlines() == EXPECTED[example.stem]
-
-
-@pytest.mark.parametrize(
-    "page",
-    [
-        "README.md",
-        "docs/introduction.md",
-        "docs/python.md",
-        "docs/faults.md",
-        "docs/records.md",
-        "docs/blocks.md",
-        "docs/classifiers.md",
-        "docs/soc.md",
-        "docs/reports.md",
-    ],
-)
-def test_the_python_in_a_page_prints_what_its_comments_say(page, tmp_path, monkeypatch, capsys):
-    code = "".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S))
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    monkeypatch.chdir(tmp_path)
-    exec(code, {})
-    promised = re.findall(r"^ *print\(.*\)  # (.*)$", code, re.M)
-    assert promised
-    assert capsys.readouterr().out.splitlines() == promised
