@@ -18,7 +18,7 @@ provide = @command -v $(1) >/dev/null || { \
 	elif command -v brew >/dev/null; then brew install $(3); \
 	else echo "There is no apt-get, dnf or brew here: install $(2) yourself." >&2; exit 1; fi; }
 
-.PHONY: demo verilog sweep test test-long formal regress mutate coverage lint bench boards setup icarus verilator clean
+.PHONY: demo verilog sweep test test-long test-install formal regress mutate coverage lint bench boards setup icarus verilator clean
 
 demo: setup
 	$(BIN)/hyperloom demo
@@ -36,6 +36,10 @@ test: setup icarus
 test-long: setup icarus verilator
 	$(call provide,sta,opensta,opensta)
 	$(WITH_VERILATOR) $(BIN)/pytest -n auto -m long
+
+# Installs a wheel, and then the last commit from a git URL, each in a new environment.
+test-install: setup icarus
+	$(BIN)/pytest -m long tests/test_install.py
 
 formal: setup
 	$(BIN)/pytest -n auto tests/formal -m "long or not long"
