@@ -61,5 +61,7 @@ EXPORT int64_t advance(Emulator *board, Bytes *to_board, Bytes *from_board, uint
     hear(*board, *from_board, tx);
     board->quiet = rx && tx ? board->quiet + 1 : 0;
   }
+  top.p_clk.set(false);
+  top.eval();  // so that the pins show the last edge's effect
   return board->quiet;
 }

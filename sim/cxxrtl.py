@@ -14,11 +14,13 @@ from hyperloom.tools.programs import cxx_compiler, cxxrtl_headers, run_program, 
 log = logging.getLogger(__name__)
 
 # Logic behind a register's enable is evaluated only when that is high, so enables are worth recovering.
-# Splitting nets by driver lets the design settle in one evaluation.
+# Splitting nets by driver lets the design settle in one evaluation. An output cannot be split, so it is first
+# parted from what drives it.
 SCRIPT = """
 read_verilog top.v; hierarchy -check -top {top}; rename -top top; proc -noopt; flatten -noscopeinfo
 opt_clean -purge; opt_expr -mux_bool t:$mux; opt_clean -purge
-opt_dff; memory_dff; opt_clean -purge; splitnets -driver; opt_clean -purge; write_cxxrtl -noproc -g0 design.h
+opt_dff; memory_dff; opt_clean -purge; splitnets -driver; opt_clean -purge
+iopadmap -outpad $buf A:Y -widthparam WIDTH; simplemap t:$buf; splitnets -driver; write_cxxrtl -noproc -g0 design.h
 """
 CXX_FLAGS = ["-std=c++14", "-O3", "-DNDEBUG", "-DCXXRTL_NDEBUG", "-shared", "-fPIC", "-fvisibility=hidden"]
 # CXXRTL asks of each register whether it has changed. Nothing here needs to know, and asking takes a third of the time.

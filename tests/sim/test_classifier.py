@@ -146,3 +146,8 @@ def test_the_written_quantisation_gives_the_codes_that_the_hardware_needs(tmp_pa
     ).tolist()
     assert (inputs["labels"], inputs["quantised_on_chip"]) == ([0, 1, 2], False)
     assert "You must quantise" in (tmp_path / "top.md").read_text()
+
+
+def test_a_model_of_two_classes_runs_though_part_of_its_row_number_is_constant():
+    classes = random(2, dim=16).to_bipolar()
+    assert RtlClassifier(import_vectors(classes).model, width=8).predict(classes[[1, 0, 1]]) == [1, 0, 1]
