@@ -1,4 +1,4 @@
-# Every target sets up what it needs, given Python 3.11 or later, make and a C++ compiler.
+# Every target sets up what it needs, given Python 3.11 to 3.14, make and a C++ compiler.
 PYTHON ?= python3
 BIN := .venv/bin
 UV := build/uv/bin/uv
