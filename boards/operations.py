@@ -20,7 +20,8 @@ def operation_of(config: Config) -> Operation:
         return Operation("search of all rows", cycles, cycles)
     if isinstance(config, ItemMemoryConfig):
         cycles = config.cycles["per search of all rows"]
-        return Operation("search of all rows", cycles, config.beats + cycles + search_latency(config) + config.top_k)
+        name = "search of all rows" + f" for {config.queries} queries" * (config.queries > 1)
+        return Operation(name, cycles, config.beats + cycles + search_latency(config) + config.top_k)
     (per, cycles), *others = config.cycles.items()
     latency = next(count for name, count in others if name.startswith("latency"))
     return Operation(per.removeprefix("per ").partition(",")[0], cycles, latency)

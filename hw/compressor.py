@@ -6,7 +6,8 @@ a column is a word with a bit of every sum.
 """
 
 import functools
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Mapping, Sequence
 
 from amaranth import Cat, Const, Module, Mux, Value
 
@@ -100,12 +101,13 @@ def _unused_module() -> Module:
 def popcount(m: Module, bits: Value, levels: int, *, keep: int, last: Value) -> tuple[Value, Value]:
     """A number and a bit that add up to the ones in `bits`. On `last`, only the lowest `keep` bits count.
 
-    Three bits of each four meet in a full adder. The fourth waits to be a carry into the tree of adders that
+    Full adders count all of a group of bits but its top one. That waits to be a carry into the tree of adders that
     follows, which has a register after every `levels` levels.
     """
-    words = _nibble_sums(m, bits, keep, last)
-    numbers = [word[start:][:2] for word in words for start in range(0, len(word), 4)]
-    spares = [word[3::4] for word in words]
+    group, count = (8, _byte_sums) if levels == 1 else (4, _nibble_sums)
+    words = count(m, bits, keep, last)
+    numbers = [word[start:][: group.bit_length() - 1] for word in words for start in range(0, len(word), group)]
+    spares = [word[group - 1 :: group] for word in words]
     level = 0
     while len(numbers) > 1:
         level += 1
@@ -125,14 +127,51 @@ def popcount_latency(width: int, levels: int) -> int:
 
 def _nibble_sums(m: Module, bits: Value, keep: int, last: Value) -> list[Value]:
     """Registers with, in each four bits, the sum of the lower three and then the fourth."""
-    whole = -(-keep // 4) * 4
-    a = wire(m, Cat(bits[:keep], Mux(last, 0, bits[keep:whole])[: whole - keep], bits[whole:]), "counted")
-    total, carry = full_adders(m, a, a >> 1, a >> 2)
-    lowest = Const(int("1" * (len(bits) // 4), 16), len(bits))
-    word = wire(m, ((total & lowest) | (carry & lowest) << 1 | (a & lowest << 3))[: len(bits)], "nibbles")
+
+    def fields(a: Value) -> Value:
+        total, carry = full_adders(m, a, a >> 1, a >> 2)
+        return _in_groups(4, len(a), {0: total, 1: carry, 3: a >> 3})
+
+    return _first_stage(m, bits, keep, last, 4, fields)
+
+
+def _byte_sums(m: Module, bits: Value, keep: int, last: Value) -> list[Value]:
+    """Two stages, to registers with the sum of each byte's lower seven bits and then its eighth.
+
+    Three full adders in a row take two bits each, through their XOR. Where each bit is itself an XOR of two, one
+    LUT gives that, so this is smaller than a level of short carry chains.
+    """
+
+    def fields(a: Value) -> Value:
+        first, one = full_adders(m, a, a >> 1, a >> 6)
+        second, other = full_adders(m, a >> 2, a >> 3, first)
+        differ = wire(m, (a ^ a >> 1) >> 4, "differ")
+        return _in_groups(8, len(a), {0: second ^ differ, 1: one, 2: other, 3: differ, 4: a >> 4, 7: a >> 7})
+
+    def finished(word: Value) -> Value:
+        third = wire(m, (word >> 3 & ~word) | (~word >> 3 & word >> 4), "third")
+        twos, fours = full_adders(m, word >> 1, word >> 2, third)
+        return delay(m, _in_groups(8, len(word), {0: word, 1: twos, 2: fours, 7: word >> 7}), "bytes")
+
+    return [finished(word) for word in _first_stage(m, bits, keep, last, 8, fields)]
+
+
+def _in_groups(group: int, width: int, fields: Mapping[int, Value]) -> Value:
+    """A word that has, at each of these places in every group of bits, the lowest bit of that field's group."""
+    lowest = Const(sum(1 << start for start in range(0, width, group)), width)
+    return functools.reduce(operator.or_, ((field & lowest) << place for place, field in fields.items()))[:width]
+
+
+def _first_stage(
+    m: Module, bits: Value, keep: int, last: Value, group: int, fields: Callable[[Value], Value]
+) -> list[Value]:
+    """Registers with the `fields` of the bits that count."""
+    whole = -(-keep // group) * group
+    counted = wire(m, Cat(bits[:keep], Mux(last, 0, bits[keep:whole])[: whole - keep], bits[whole:]), "counted")
+    word = wire(m, fields(counted), "groups")
     # Most padding is cleared by the register's own reset, which takes no LUT.
     word = Cat(word[:whole], Mux(last, 0, word[whole:]))[: len(bits)]
-    return [delay(m, word[start:][:WORD_BITS], "nibbles") for start in range(0, len(bits), WORD_BITS)]
+    return [delay(m, word[start:][:WORD_BITS], "groups") for start in range(0, len(bits), WORD_BITS)]
 
 
 def _add_pairs(m: Module, numbers: list[Value], carries: list[Value], room: int, is_registered: bool) -> list[Value]:

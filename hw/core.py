@@ -164,7 +164,7 @@ class Core(wiring.Component):
             self._choose_row_settings(m, datapath.row_settings, failed)
 
         replying, reply, result = Signal(), Signal.like(self.m_axis_reply.p), datapath.results
-        room = has_room(m, self.m_axis_reply)
+        room, match = has_room(m, self.m_axis_reply), result.p.matches[0]
         closes = reply.status != Status.MATCH
         drive(
             m,
@@ -217,10 +217,12 @@ class Core(wiring.Component):
                 m.d.comb += [
                     result.ready.eq(room | ~self._flag(Flag.REPORT)),
                     replying.eq(result.valid & self._flag(Flag.REPORT)),
-                    *(reply[name].eq(result.p[name]) for name in ("status", "row", "distance")),
+                    reply.status.eq(result.p.status),
+                    reply.row.eq(match.row),
+                    reply.distance.eq(match.distance),
                 ]
                 with m.If(fired(result) & (result.p.status == Status.MATCH)):
-                    self._keep(m, result.p)
+                    self._keep(m, match)
                 with m.Elif(fired(result)):
                     m.next = "FETCH"
             with m.State("REPLY"):

@@ -25,6 +25,7 @@ from hyperloom.model.faults import Site
 from hyperloom.model.majority import Ties
 
 PLANES_A_STAGE = 4  # through which a carry ripples in a cycle
+SHORTEST_LINE = 4  # beats, for the counters to be back from a RAM in time
 
 
 def counters_latency(bits: int) -> int:
@@ -71,9 +72,9 @@ class Counters(wiring.Component):
         steps = [wire(m, advance & each, "step") for each in valid]
         addends, carry = list(beat.addend), beat.carry
         for number in range(count):
-            addends = [delay(m, plane, "addend", enable=steps[number]) for plane in addends]
+            addends = [delay(m, plane, "addend", enable=advance) for plane in addends]
             now, addends = addends[:span], addends[span:]
-            carry = delay(m, carry, "carry", enable=steps[number])
+            carry = delay(m, carry, "carry", enable=advance)
             kept, carry = self._add(m, f"planes{number}", now, carry, first[number:], steps[number:])
             if self._lanes:
                 place = Place(Site.COUNTERS, Const(0), count_beats(m, config, voting[2] & advance)[0], Const(0))
@@ -83,7 +84,7 @@ class Counters(wiring.Component):
             if not number:
                 tied, at_tie = self._tie_rule(m, planes[0], last[2], voting[2] & advance)
             else:
-                tied, at_tie = (delay(m, each, "tie", enable=advance & voting[number + 1]) for each in (tied, at_tie))
+                tied, at_tie = (delay(m, each, "tie", enable=advance) for each in (tied, at_tie))
             tied = wire(m, functools.reduce(operator.and_, planes, tied), "tied")
 
         closing = by_stage(voting[0] & beat.last, "closing")[-1] & advance
@@ -109,13 +110,13 @@ class Counters(wiring.Component):
         copies = [Signal(len(bits) * width, name=each, reset_less=True, attrs=attrs) for each in names]
         old = wire(m, voted([self._one_vector_ago(m, each, first, steps) for each in copies]), "old")
         sums, carry = add_planes(m, [old.word_select(bit, width) for bit in bits], addends, carry)
-        with m.If(steps[1]):
+        with m.If(steps[1] if self._config.beats < SHORTEST_LINE else self.i.ready):
             m.d.sync += [each.eq(Cat(sums)) for each in copies]
         return [each.word_select(bit, width) for each in copies for bit in bits], carry
 
     def _one_vector_ago(self, m: Module, planes: Signal, first: list[Value], steps: list[Signal]) -> Value:
         config, (enter, add, leave) = self._config, steps[:3]
-        if config.beats < 4:
+        if config.beats < SHORTEST_LINE:
             old = delay(m, planes, "counters", enable=add, cycles=config.beats - 1)
             return Mux(first[1], ~Const(0, len(planes)), old)
         # Beats come in order, so each one's counters are read as the one before it enters.
@@ -123,7 +124,7 @@ class Counters(wiring.Component):
         line = ram.memory(m, f"{planes.name}_line", len(planes), config.beats)
         ram.write(m, line, write_beat, planes, leave)
         word = ram.read(m, line, read_beat, enter)
-        return delay_or_fill(m, word, "counters", self.i.ready & first[0], 1, enable=enter)
+        return delay_or_fill(m, word, "counters", self.i.ready & first[0], 1, enable=self.i.ready)
 
     def _tie_rule(self, m: Module, lowest: Value, last: Value, step: Value) -> tuple[Value, Value]:
         """Where there could be a tie, and what it would become, two steps after `i`."""

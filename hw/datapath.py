@@ -103,7 +103,7 @@ class Datapath(wiring.Component):
         v, mask = (ram.staged_read(m, register, beat, reading, advance) for register in registers)
         v = delay_or_fill(m, v, "v", plan.no_v, 0, enable=advance)
         mask = delay_or_fill(m, mask, "mask", plan.no_m, 1, enable=advance)
-        m.d.comb += [search.query.eq(v), search.mask.eq(mask)]
+        m.d.comb += [search.queries.eq(v), search.mask.eq(mask)]
 
         bound, value = (stream_of(data=config.width, last=1).create() for _ in range(2))
         word = wire(m, rotator.o.p.data ^ v ^ mask, "bound")
@@ -170,7 +170,7 @@ class Datapath(wiring.Component):
         vote, voting, advance = counters.o, plan.voting, counters.i.ready
         # The counters cover much of a chip, so their word and flags have registers of their own.
         adding = value.valid & plan.to_counters
-        word = delay(m, value.p.data, "added", enable=advance)
+        word = delay(m, value.p.data, "added", enable=advance & plan.to_counters)
         addend = (Mux(plan.for_one[bit], word, 0) | Mux(plan.for_zero[bit], ~word, 0) for bit in range(bits))
         m.d.comb += [
             counters.i.valid.eq(delay_flag(m, adding, "adding", enable=advance)),

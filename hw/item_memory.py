@@ -1,6 +1,7 @@
 """The content-addressable item memory block."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
@@ -11,8 +12,11 @@ from hyperloom.hw.ports import Field, Port
 from hyperloom.hw.rows import Rows, RowsConfig
 from hyperloom.hw.search import Search, scan_layout, search_latency, search_places
 from hyperloom.hw.streams import clear_padding, count_beats, delay, delay_flag, drive, fired, skid, stream_of, wire
+from hyperloom.model.errors import InputError, require_range
 from hyperloom.model.faults import Faults
 from hyperloom.model.isa import Status
+
+MAX_QUERIES = 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,15 +29,22 @@ class ItemMemoryConfig(RowsConfig):
     offered during a search waits, and the search sees none of it. Ports that wait take turns. Fields other
     than `data` and `ignore` are read on an operation's first beat. The block counts beats and ignores
     `tlast` on its inputs.
+
+    With `queries`, that many arrive side by side, with no mask, and share one search and its reads of the rows.
+    Each result beat then has every query's next nearest row or, for k = 0, one row for all the queries that it matches.
     """
 
     design = "item-memory"
 
     ber: float = 0.0  # of reads after reset; any but 0 builds the injector
     seed: int = 0
+    queries: int = 1
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        require_range("queries", self.queries, 1, MAX_QUERIES)
+        if self.queries > 1 and (self.all_sites or self.harden):
+            raise InputError("all_sites and harden are for one query at a time: leave them out, or queries")
         if self.initial_faults.ber:
             object.__setattr__(self, "faults", True)
 
@@ -42,13 +53,30 @@ class ItemMemoryConfig(RowsConfig):
         return Faults(ber=self.ber, seed=self.seed)
 
     @property
+    def query_fields(self) -> tuple[Field, ...]:
+        """The vectors of a search."""
+        if self.queries == 1:
+            return self.data_field, Field("ignore", self.width, "the mask: 1 leaves a bit out of the distance")
+        return tuple(Field(f"data{n}", self.width, f"one beat of query {n}") for n in range(self.queries))
+
+    @property
+    def match_fields(self) -> list[tuple[Field, Field]]:
+        """Each query's row and distance."""
+        return [
+            (
+                Field(f"row{n}", self.items.bit_length(), f"the row for query {n}" if n else "the row"),
+                Field(f"distance{n}", self.dim.bit_length(), "its distance"),
+            )
+            for n in ([""] if self.queries == 1 else map(str, range(self.queries)))
+        ]
+
+    @property
     def ports(self) -> tuple[Port, ...]:
         bound, distance = self.items.bit_length(), self.dim.bit_length()
         row = Field("row", bound, "the row")
         write = (self.data_field, row, Field("delete", 1, "1: empty the row instead; this takes one beat"))
         query = (
-            self.data_field,
-            Field("ignore", self.width, "the mask: 1 leaves a bit out of the distance"),
+            *self.query_fields,
             Field("first", bound, "the first row to search"),
             Field("stop", bound, f"one past the last row to search; {self.items} or more for all"),
             Field(
@@ -63,7 +91,8 @@ class ItemMemoryConfig(RowsConfig):
             f"{Status.ILLEGAL:d}: k was too large; {Status.ADDRESS:d}: done, but since the previous query "
             f"a write to a row past {self.items - 1} was dropped"
         )
-        result = (row, Field("distance", distance, "its distance"), Field("status", 3, status))
+        matched = Field("matched", self.queries, "a 1 for each query that has a match here; the others' fields are 0")
+        result = (*chain(*self.match_fields), Field("status", 3, status), *[matched] * (self.queries > 1))
         flips = Port(
             SETTINGS_PORT.name,
             f"{SETTINGS_PORT.meaning} Each search is an operation and, at site MEMORY, so is each read.",
@@ -141,16 +170,24 @@ class ItemMemory(wiring.Component):
             search.words.p.group.eq(rows.words.p.group),
             search.words.p.live.eq(rows.words.p.live),
             search.words.p.tag.eq(rows.words.p.tag.scan),
-            self.m_axis_result.valid.eq(search.results.valid),
-            self.m_axis_result.p.row.eq(search.results.p.row),
-            self.m_axis_result.p.distance.eq(search.results.p.distance),
-            self.m_axis_result.p.status.eq(search.results.p.status),
-            self.m_axis_result.p.last.eq(search.results.p.status != Status.MATCH),
-            search.results.ready.eq(self.m_axis_result.ready),
         ]
+        self._answer(m, search.results)
         if config.faults:
             self._take_settings(m, rows, search, may_start[3])
         return m
+
+    def _answer(self, m: Module, results: stream.Interface) -> None:
+        port = self.m_axis_result
+        m.d.comb += [
+            port.valid.eq(results.valid),
+            port.p.status.eq(results.p.status),
+            port.p.last.eq(results.p.status != Status.MATCH),
+            results.ready.eq(port.ready),
+        ]
+        for (row, distance), match in zip(self.config.match_fields, results.p.matches, strict=True):
+            m.d.comb += [port.p[row.name].eq(match.row), port.p[distance.name].eq(match.distance)]
+        if self.config.queries > 1:
+            m.d.comb += port.p.matched.eq(results.p.matched)
 
     def _take_settings(self, m: Module, rows: Rows, search: Search, may_start: Value) -> None:
         """Settings wait until every earlier search and read has passed the injectors."""
@@ -233,16 +270,17 @@ class ItemMemory(wiring.Component):
         arriving, searched = Signal(range(slots)), Signal(range(slots), init=slots - 1)
         beat, last = count_beats(m, config, fired(port))
         begun = delay_flag(m, ~last, "begun", enable=fired(port))
-        buffer = ram.memory(m, "queries", 2 * config.width, slots * config.beats)
+        vectors = Cat(port.p[field.name] for field in config.query_fields)
+        buffer = ram.memory(m, "queries", len(vectors), slots * config.beats)
         # The next word's place is written whenever it is free, to keep the handshake out of the RAMs' enable.
         is_free = ~command.valid | search.finishing | ~search.scanning
-        ram.write(m, buffer, ram.word_address(beat, arriving, slots), Cat(port.p.data, port.p.ignore), is_free)
+        ram.write(m, buffer, ram.word_address(beat, arriving, slots), vectors, is_free)
         address = ram.word_address(search.fetch.p.beat, searched, slots)
         word = delay(m, ram.staged_read(m, buffer, address, search.fetch.valid, advance), "query", enable=advance)
         m.d.comb += [
             port.ready.eq(advance & (begun | (may_start & (~command.valid | command.ready)))),
-            search.query.eq(word[: config.width]),
-            search.mask.eq(~word[config.width :]),
+            search.queries.eq(word),
+            search.mask.eq(~word[config.width :] if config.queries == 1 else -1),
         ]
         with m.If(fired(command)):
             m.d.sync += [command.valid.eq(0), searched.eq(searched + 1)]

@@ -7,12 +7,20 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from hyperloom.hw.pairs import is_paired, pair_distances
 from hyperloom.hw.rows import RowsConfig
 from hyperloom.hw.streams import carry_on, delay, drive, has_room, stream_of, wire
 from hyperloom.model.isa import Status
 from hyperloom.model.ranking import ALL
 
-RANKING_LATENCY = 3
+
+def ranking_latency(config: RowsConfig) -> int:
+    return 3 + is_paired(config)
+
+
+def count_lanes(config: RowsConfig) -> int:
+    """How many counts a group of rows brings: its distances, or else the counts of `pair_terms`."""
+    return config.banks * config.queries + (config.banks + config.queries) * is_paired(config)
 
 
 class Walk(NamedTuple):
@@ -46,64 +54,74 @@ def walk(m: Module, commands: stream.Interface, stride: int, step: Value) -> Wal
     return Walk(active, command, run.shift_left(shift), final)
 
 
+def _match_layout(config: RowsConfig) -> data.StructLayout:
+    return data.StructLayout({"row": range(config.items), "distance": range(config.dim + 1)})
+
+
 def results_signature(config: RowsConfig) -> stream.Signature:
-    return stream_of(status=Status, row=range(config.items), distance=range(config.dim + 1))
+    """A match for each query that has its bit in `matched`. The others are 0."""
+    matches = data.ArrayLayout(_match_layout(config), config.queries)
+    return stream_of(status=Status, matched=config.queries, matches=matches)
 
 
 class Ranking(wiring.Component):
-    """Considers a `command`'s rows, one a cycle, as their groups arrive on `i`.
+    """Considers a `command`'s rows, one a cycle and for all queries at once, as their groups arrive on `i`.
 
     Matches leave at once for k = 0, or else sorted after the final row.
     """
 
     def __init__(self, config: RowsConfig) -> None:
         self._config = config
-        distances = data.ArrayLayout(range(config.dim + 1), config.banks)
+        counts = data.ArrayLayout(range(config.dim + 1), count_lanes(config))
         super().__init__(
             {
                 "command": In(stream.Signature(command_layout(config))),
-                "i": In(stream_of(distances=distances, live=config.banks)),
+                "i": In(stream_of(counts=counts, live=config.banks)),
                 "o": Out(results_signature(config)),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        config = self._config
+        config, queries = self._config, range(self._config.queries)
         advance = Signal()
         candidates = self._one_row_at_a_time(m, advance)
         row = candidates.p
 
-        entry = data.StructLayout({"row": range(config.items), "distance": range(config.dim + 1)})
-        best = [Signal(entry, name=f"best{place}", reset_less=True) for place in range(config.top_k)]
-        filled = Signal(config.top_k)
+        entry, places = _match_layout(config), range(config.top_k)
+        best = [[Signal(entry, name=f"best{place}", reset_less=True) for place in places] for _ in queries]
+        filled = [Signal(config.top_k, name="filled") for _ in queries]
         draining, wanted, status = Signal(), Signal(range(config.top_k + 1)), Signal(Status)
         room = has_room(m, self.o)
         valid, result = Signal(), Signal.like(self.o.p)
+        offered = [Cat(row.row, distance) for distance in row.distances]
 
         with m.If(draining):
-            m.d.comb += valid.eq(1)
-            with m.If(filled[0] & wanted.any()):
-                m.d.comb += [result.row.eq(best[0].row), result.distance.eq(best[0].distance)]
+            left = Cat(each[0] for each in filled)
+            m.d.comb += [valid.eq(1), result.matches.eq(Cat(each[0] for each in best))]
+            with m.If(left.any() & wanted.any()):
+                m.d.comb += result.matched.eq(left)
                 with m.If(room):
-                    m.d.sync += [filled.eq(filled[1:]), wanted.eq(wanted - 1)]
-                    m.d.sync += [nearer.eq(farther) for nearer, farther in pairwise(best)]
+                    m.d.sync += [wanted.eq(wanted - 1), *(each.eq(each[1:]) for each in filled)]
+                    m.d.sync += [nearer.eq(farther) for each in best for nearer, farther in pairwise(each)]
             with m.Else():
                 m.d.comb += result.status.eq(status)
                 with m.If(room):
-                    m.d.sync += [filled.eq(0), draining.eq(0)]
+                    m.d.sync += [Cat(filled).eq(0), draining.eq(0)]
         with m.Else():
             m.d.comb += [
                 advance.eq(room),
-                valid.eq(candidates.valid & row.matches & (row.goal.k == ALL)),
-                result.row.eq(row.row),
-                result.distance.eq(row.distance),
+                valid.eq(candidates.valid & row.matched.any() & (row.goal.k == ALL)),
+                result.matched.eq(row.matched),
+                result.matches.eq(Cat(offered)),
             ]
-            with m.If(room & candidates.valid & row.matches):
-                self._insert(m, best, filled, Cat(row.row, row.distance), row.distance)
+            for query in queries:
+                with m.If(room & candidates.valid & row.matched[query]):
+                    self._insert(m, best[query], filled[query], offered[query], row.distances[query])
             with m.If(room & candidates.valid & row.final):
                 m.d.sync += [draining.eq(1), wanted.eq(row.goal.k), status.eq(row.goal.status)]
-        drive(m, self.o, valid, status=result.status, row=result.row, distance=result.distance)
+        matches = Cat(Mux(result.matched[query], result.matches[query], 0) for query in queries)
+        drive(m, self.o, valid, status=result.status, matched=result.matched, matches=matches)
         return m
 
     @staticmethod
@@ -116,20 +134,33 @@ class Ranking(wiring.Component):
         m.d.sync += filled.eq(Cat(1, filled))
 
     def _one_row_at_a_time(self, m: Module, advance: Value) -> stream.Interface:
-        config, goal = self._config, self.command.p.goal.shape()
+        config, counts = self._config, self.i.p.counts
+        each_row = config.queries + is_paired(config)
+        of_rows, shared = counts[: config.banks * each_row], counts[config.banks * each_row :]
+        number = counts.shape().elem_shape
         rows = stream_of(
-            row=range(config.items), distance=range(config.dim + 1), matches=1, final=1, goal=goal
+            row=range(config.items),
+            counts=data.ArrayLayout(number, each_row + len(shared)),
+            distances=data.ArrayLayout(number, config.queries),
+            matched=config.queries,
+            final=1,
+            goal=self.command.p.goal.shape(),
         ).create()
         active, command, row, final = walk(m, self.command, 1, wire(m, rows.valid & advance, "step"))
         bank = row[: config.bank_bits]
+        is_live = self.i.p.live.bit_select(bank, 1) & (row < command.stop)
         m.d.comb += [
             rows.valid.eq(active & self.i.valid),
             rows.p.row.eq(row),
-            rows.p.distance.eq(self.i.p.distances[bank]),
-            rows.p.matches.eq(self.i.p.live.bit_select(bank, 1) & (row < command.stop)),
+            rows.p.counts.eq(Cat(*(of_rows[lane::each_row][bank] for lane in range(each_row)), shared)),
+            rows.p.distances.eq(rows.p.counts),
+            rows.p.matched.eq(is_live.replicate(config.queries)),
             rows.p.final.eq(final),
             rows.p.goal.eq(command.goal),
             self.i.ready.eq(advance & active & (final | bank.all())),
         ]
         chosen = carry_on(m, rows, advance)
-        return carry_on(m, chosen, advance, matches=chosen.p.matches & (chosen.p.distance <= chosen.p.goal.radius))
+        if is_paired(config):
+            chosen = carry_on(m, chosen, advance, distances=Cat(pair_distances(config, list(chosen.p.counts))))
+        within = Cat(distance <= chosen.p.goal.radius for distance in chosen.p.distances)
+        return carry_on(m, chosen, advance, matched=chosen.p.matched & within)

@@ -36,6 +36,7 @@ class RowsConfig(Config):
     all_sites: bool = False
     harden: bool = False
     lanes: int = DEFAULT_LANES
+    queries = 1  # side by side in a search: an option only of the item memory
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -7,7 +7,8 @@ from amaranth.lib.wiring import In, Out
 
 from hyperloom.hw.distance import Distance, distance_latency, distance_places
 from hyperloom.hw.flips import SETTINGS, Place, flip_cycles, inject
-from hyperloom.hw.ranking import RANKING_LATENCY, Ranking, command_layout, results_signature, walk
+from hyperloom.hw.pairs import is_paired, of_pairs, pair_terms
+from hyperloom.hw.ranking import Ranking, command_layout, count_lanes, ranking_latency, results_signature, walk
 from hyperloom.hw.rows import ROWS_LATENCY, RowsConfig
 from hyperloom.hw.streams import count_beats, fired, stream_of, voted
 from hyperloom.model.faults import NUMBER_BITS, Settings, Site
@@ -33,28 +34,33 @@ def search_flip_cycles(config: RowsConfig, settings: Settings) -> int:
     return settings.layers * (config.beats * each_beat + distances)
 
 
+def _counted(config: RowsConfig) -> RowsConfig:
+    return of_pairs(config) if is_paired(config) else config
+
+
 def _waits(config: RowsConfig) -> int:
     """Cycles for which a group holds its place, beyond the tree's: its rows, and the matches of the search before."""
-    behind_matches = max(config.banks + config.top_k + RANKING_LATENCY - config.beats, 0)
+    behind_matches = max(config.banks + config.top_k + ranking_latency(config) - config.beats, 0)
     return ROWS_LATENCY + config.banks - 1 + behind_matches
 
 
 def search_places(config: RowsConfig) -> int:
     """The most groups that can be between their last fetch and their ranking."""
-    return distance_places(config, LEVELS, _waits(config))
+    return distance_places(_counted(config), LEVELS, _waits(config))
 
 
 def search_latency(config: RowsConfig) -> int:
     """Cycles from a search's last fetch to the end of its results, if nothing matches and its last group is one row."""
-    return ROWS_LATENCY + distance_latency(config, LEVELS, _waits(config)) + RANKING_LATENCY + 1
+    return ROWS_LATENCY + distance_latency(_counted(config), LEVELS, _waits(config)) + ranking_latency(config) + 1
 
 
 class Search(wiring.Component):
-    """Compares a query with a `command`'s rows, a beat of `banks` rows in each cycle.
+    """Compares `queries` with a `command`'s rows, a beat of `banks` rows in each cycle.
 
-    The owner passes `fetch` to `Rows` and brings back `words`, with the same beat of `query` and `mask`. Only an
-    injector holds those up. `scanning` falls once the last fetch has gone, and `finishing` marks that fetch.
-    If searches `overlap`, one follows another without a gap. If not, send none until the last has been answered.
+    The owner passes `fetch` to `Rows` and brings back `words`, with the same beat of `queries` and, for a lone one,
+    its `mask`. Only an injector holds those up. `scanning` falls once the last fetch has gone, and `finishing` marks
+    that fetch. If searches `overlap`, one follows another without a gap. If not, send none until the last has been
+    answered.
     """
 
     def __init__(self, config: RowsConfig, *, overlap: bool) -> None:
@@ -68,7 +74,7 @@ class Search(wiring.Component):
                 "finishing": Out(1),
                 "fetch": Out(stream_of(row=bound, beat=range(config.beats), tag=tag)),
                 "words": In(stream_of(group=group, live=config.banks, tag=tag)),
-                "query": In(config.width),
+                "queries": In(data.ArrayLayout(config.width, config.queries)),
                 "mask": In(config.width),
                 "settings": In(SETTINGS),
                 "results": Out(results_signature(config)),
@@ -80,21 +86,30 @@ class Search(wiring.Component):
         config, words = self._config, self.words.p
         tag = data.StructLayout({"live": config.banks, "scan": scan_layout(config) if config.all_sites else 0})
         m.submodules.distance = distance = Distance(
-            config, levels=LEVELS, waits=_waits(config), lanes=config.banks, copies=config.copies, tag=tag
+            _counted(config),
+            levels=LEVELS,
+            waits=_waits(config),
+            lanes=count_lanes(config),
+            copies=config.copies,
+            tag=tag,
         )
         m.submodules.ranking = ranking = Ranking(config)
         self._scan(m, self._share_commands(m, ranking.command), distance.reserve)
 
-        query, gate = self.query, Const(1)
+        queries, gate = list(self.queries), Const(1)
         if config.all_sites:
             beat, _ = count_beats(m, config, fired(self.words))
             place = Place(Site.QUERY, Const(0), beat, words.tag.last & words.tag.final)
-            (query,), gate, _ = inject(
-                m, self.settings, Site.QUERY, place, [query], self.words.valid, Const(1), config.lanes
+            queries, gate, _ = inject(
+                m, self.settings, Site.QUERY, place, queries, self.words.valid, Const(1), config.lanes
             )
+        if is_paired(config):
+            terms = pair_terms(m, config, list(words.group), queries, words.tag.last)
+        else:
+            terms = [(row ^ query) & self.mask for row in words.group for query in queries]
         m.d.comb += [
             distance.i.valid.eq(self.words.valid & gate),
-            distance.i.p.bits.eq(Cat((row ^ query) & self.mask for row in words.group)),
+            distance.i.p.bits.eq(Cat(terms)),
             distance.i.p.last.eq(words.tag.last),
             distance.i.p.tag.eq(Cat(words.live, words.tag)),
             self.words.ready.eq(gate | ~self.words.valid),
@@ -124,14 +139,14 @@ class Search(wiring.Component):
         """Pass the distances on, through any injector and the vote among any copies."""
         config, tag, gate = self._config, source.p.tag, Const(1)
         spaced = [Cat(each, Const(0, NUMBER_BITS - len(each))) for each in source.p.distances]
-        numbers = [Cat(spaced[bank * config.copies :][: config.copies]) for bank in range(config.banks)]
+        numbers = [Cat(spaced[lane * config.copies :][: config.copies]) for lane in range(count_lanes(config))]
         if config.all_sites:
             place = Place(Site.DISTANCE, tag.scan.group.shift_left(config.bank_bits), Const(0), tag.scan.final)
             padded = [Cat(each, Const(0, distance_width(config) - len(each))) for each in numbers]
             numbers, gate, _ = inject(m, self.settings, Site.DISTANCE, place, padded, source.valid, sink.ready, 2)
         m.d.comb += [sink.valid.eq(source.valid & gate), sink.p.live.eq(tag.live), source.ready.eq(sink.ready & gate)]
-        for bank, copies in enumerate(numbers):
-            m.d.comb += sink.p.distances[bank].eq(
+        for lane, copies in enumerate(numbers):
+            m.d.comb += sink.p.counts[lane].eq(
                 voted([copies.word_select(n, NUMBER_BITS) for n in range(config.copies)])
             )
 

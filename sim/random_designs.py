@@ -37,6 +37,8 @@ def random_config(design: str, seed: int) -> Config:
         "ternary": rng.random() < 0.5,
         "ties": rng.choice(["parity", "parity", "zero", "one"]),
     }
+    if not (faults["all_sites"] or faults["harden"]):
+        choices["queries"] = rng.choice([1, 1, 2, 3, 5])
     return DESIGNS[design](**{name: choices[name] for name in DESIGNS[design]().options if name in choices})  # type: ignore[arg-type]
 
 

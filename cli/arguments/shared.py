@@ -19,6 +19,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "N",
         "help": "rows that a search compares at once, a power of two (default 1)",
     },
+    "queries": {"type": int, "metavar": "N", "help": "item-memory: queries side by side, up to 16 (default 1)"},
     "seed": {"type": int, "metavar": "N", "help": "seed of items and flips (default 0)"},
     "ber": {"type": float, "metavar": "RATE", "help": "bit-error rate, 0 to 0.5 (default 0)"},
     "faults": {**SWITCH, "help": "item-memory, core, a model: build in a fault injector for the stored rows"},

@@ -1,5 +1,7 @@
 """The item memory's bench. Each operation is offered while the one before it is still under way."""
 
+from collections import Counter, defaultdict
+
 import numpy as np
 
 from hyperloom.hw import ItemMemoryConfig
@@ -8,7 +10,7 @@ from hyperloom.model import NO_MATCH, ItemMemory, Matches, Ternary, Vectors, ham
 from hyperloom.model.faults import Site
 from hyperloom.model.faulty_search import faulty_candidates
 from hyperloom.model.isa import Status
-from hyperloom.model.ranking import rank
+from hyperloom.model.ranking import ALL, rank
 from hyperloom.sim.benches.blocks import some_ber, some_settings, some_sites
 from hyperloom.sim.traffic import Traffic
 
@@ -106,32 +108,46 @@ class _Bench:
 
     def query(self, rows: range, k: int | None = None, radius: int | None = None, query: Vectors | None = None) -> None:
         config, rng, traffic = self.config, self.rng, self.traffic
-        ignore = Vectors.zeros(dim=config.dim)
-        if query is None:
-            query = self._stored(self.some_row()) ^ (traffic.some_vector() & traffic.some_vector())
+        ignore, queries = Vectors.zeros(dim=config.dim), [self._some_query() for _ in range(config.queries)]
+        if query is not None:
+            queries[rng.randrange(config.queries)] = query
+        elif config.queries == 1:
             ignore = rng.choice([ignore, traffic.some_vector()])
-        masked = Ternary(query, ~ignore)
+        masked = [Ternary(each, ~ignore) for each in queries]
         if k is None:
             k = rng.randint(0, config.top_k) if rng.random() < 0.9 else (1 << config.top_k.bit_length()) - 1
         if radius is None:
             # On the very distance of a row, or just inside it.
-            edge = int(hamming(masked, self._stored(self.some_row())))
+            edge = int(hamming(rng.choice(masked), self._stored(self.some_row())))
             radius = rng.choice([edge, max(edge - 1, 0), (1 << config.dim.bit_length()) - 1])
 
         span = range(min(rows.start, config.items), min(max(rows.start, rows.stop), config.items))
         groups = max(-(-span.stop // config.banks) - span.start // config.banks, 1)
         self._begin("s_axis_query", config.beats + self._fetch_cycles(groups) + len(span) + k)
         header = {"first": rows.start, "stop": rows.stop, "k": k, "radius": radius}
-        traffic.vector("s_axis_query", header, data=query, ignore=ignore)
+        vectors = {field.name: each for field, each in zip(config.query_fields, [*queries, ignore], strict=False)}
+        traffic.vector("s_axis_query", header, **vectors)
 
         status = Status.ILLEGAL
         if k <= config.top_k:
-            for row, distance in zip(*rank(self._candidates(masked, span), k, radius).at(0), strict=True):
-                if row != NO_MATCH:
-                    traffic.beat("m_axis_result", row=row, distance=distance, status=Status.MATCH, last=0)
+            self._expect([rank(self._candidates(each, span), k, radius).at(0) for each in masked], by_row=k == ALL)
             status, self.dropped = Status.ADDRESS if self.dropped else Status.END, False
         traffic.beat("m_axis_result", status=status)
         self.searches, self.reads = self.searches + 1, self.reads + 1
+
+    def _some_query(self) -> Vectors:
+        return self._stored(self.some_row()) ^ (self.traffic.some_vector() & self.traffic.some_vector())
+
+    def _expect(self, answers: list[Matches], by_row: bool) -> None:
+        """Queries share a beat for each row, or else for each place in their rankings."""
+        beats: defaultdict[int, Counter[str]] = defaultdict(Counter)
+        for query, (fields, answer) in enumerate(zip(self.config.match_fields, answers, strict=True)):
+            for place, (row, distance) in enumerate(zip(*answer, strict=True)):
+                if row != NO_MATCH:
+                    match = {fields[0].name: row, fields[1].name: distance}
+                    beats[row if by_row else place].update(match | ({"matched": 1 << query} if answers[1:] else {}))
+        for _, beat in sorted(beats.items()):
+            self.traffic.beat("m_axis_result", **beat, status=Status.MATCH, last=0)
 
     def _candidates(self, query: Ternary[Vectors], rows: range) -> Matches:
         live = np.flatnonzero(self.memory.live[rows.start : rows.stop]) + rows.start

@@ -41,6 +41,9 @@ VARIANTS = [
     ItemMemoryConfig(dim=8, width=8, items=21, banks=8, top_k=6),
     ItemMemoryConfig(dim=50, width=16, items=6, banks=2, ber=0.1, seed=9),
     ItemMemoryConfig(dim=272, width=8, items=62, top_k=1),  # deep enough for a bank to be two memories
+    ItemMemoryConfig(dim=37, width=16, items=10, banks=4, queries=3, faults=True),  # by pairs, the last one split
+    ItemMemoryConfig(dim=16, width=32, items=4, banks=2, queries=4, top_k=1),
+    ItemMemoryConfig(dim=20, width=8, items=5, queries=2),
     CoreConfig(dim=33, width=16, items=1, top_k=1, counter_bits=2),
     CoreConfig(dim=100, width=8, items=7, banks=4, top_k=3, counter_bits=12, seed=5),
     pytest.param(
