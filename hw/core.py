@@ -6,12 +6,10 @@ import numpy as np
 from amaranth import Array, Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 
-from hyperloom.hw.counters import counters_latency
-from hyperloom.hw.datapath import Datapath
+from hyperloom.hw.datapath import Datapath, pass_latency
 from hyperloom.hw.flips import SETTINGS, flip_cycles, set_layer
-from hyperloom.hw.mixing import MIX_LATENCY
 from hyperloom.hw.ports import Field, Port
-from hyperloom.hw.rotator import MOST_EXTRA_FETCHES, rotator_latency
+from hyperloom.hw.rotator import MOST_EXTRA_FETCHES
 from hyperloom.hw.rows import RowsConfig
 from hyperloom.hw.search import search_flip_cycles, search_latency
 from hyperloom.hw.streams import at_least, delay, drive, fired, has_room
@@ -72,8 +70,7 @@ class CoreConfig(RowsConfig, Machine):
     @property
     def pass_cycles(self) -> int:
         """The most that a LOAD, MASK, STORE, ADD or EMIT takes without stalls or flips."""
-        stages = MIX_LATENCY + rotator_latency(self) + 3 + counters_latency(self.counter_bits)
-        return ISSUE_CYCLES + self.beats + MOST_EXTRA_FETCHES + stages
+        return ISSUE_CYCLES + self.beats + MOST_EXTRA_FETCHES + pass_latency(self, self.counter_bits)
 
     def search_cycles(self, rows: int, k: int) -> int:
         """The most that a SEARCH of `rows` rows from a multiple of `banks` takes without stalls or flips."""

@@ -1,15 +1,17 @@
 """The core's datapath: the blocks, and the one pass that every vector instruction makes through them."""
 
-from amaranth import Cat, Const, Module, Mux, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
+from amaranth.lib.fifo import SyncFIFOBuffered
 from amaranth.lib.wiring import In, Out
 
 from hyperloom.hw import ram
-from hyperloom.hw.counters import Counters
+from hyperloom.hw.counters import Counters, counters_latency
 from hyperloom.hw.flips import SETTINGS, Place, inject
 from hyperloom.hw.item_generator import ItemWords
+from hyperloom.hw.mixing import MIX_LATENCY
 from hyperloom.hw.ranking import command_layout, results_signature
-from hyperloom.hw.rotator import Rotator, piece_layout
+from hyperloom.hw.rotator import Rotator, piece_layout, rotator_latency
 from hyperloom.hw.rows import Rows, RowsConfig
 from hyperloom.hw.search import Search, scan_layout
 from hyperloom.hw.streams import (
@@ -26,6 +28,16 @@ from hyperloom.hw.streams import (
     wire,
 )
 from hyperloom.model.faults import Site
+
+
+def pass_latency(config: RowsConfig, counter_bits: int) -> int:
+    """The most cycles from a beat's fetch until its destination has it."""
+    return _queue_latency(config) + 2 + counters_latency(counter_bits)
+
+
+def _queue_latency(config: RowsConfig) -> int:
+    """From a fetch until its beat leaves the queue."""
+    return MIX_LATENCY + 1 + rotator_latency(config) + 2
 
 
 def plan_layout(config: RowsConfig, counter_bits: int) -> data.StructLayout:
@@ -54,6 +66,9 @@ class Datapath(wiring.Component):
 
     A pass is source, rotator, XOR, destination, at one beat a cycle. `start` begins a pass or a search, and
     `delete` empties the target row at once.
+
+    The host cannot stall the sources or the rotator, whose registers cover much of a chip. Instead, a beat is
+    fetched only when it has a place in a queue after them.
     """
 
     def __init__(self, config: RowsConfig, counter_bits: int, seed: int, spram: bool) -> None:
@@ -93,11 +108,15 @@ class Datapath(wiring.Component):
             rotator.offset.eq(plan.offset),
         ]
         wiring.connect(m, search.results, wiring.flipped(self.results))
-        self._connect_sources(m, rows, search, rotator)
+        places = _queue_latency(config) + 1
+        m.submodules.queue = queue = SyncFIFOBuffered(width=config.width, depth=places)
+        spare = Signal(range(-1, places), init=places - 1)  # one less than are free, so its sign says when none is
+        m.d.sync += spare.eq(spare + fired(queue.r_stream) - (fired(rotator.fetch) & rotator.fetch.p.tag.emits))
+        self._connect_sources(m, rows, search, rotator, has_place=~spare[-1])
 
         # The registers are read in step with the rows for a search, and with the rotator for a pass.
-        advance = wire(m, Mux(plan.searching, rows.fetch.ready, rotator.o.ready), "advance")
-        pass_beat, _ = count_beats(m, config, rotator.coming & rotator.o.ready)
+        advance = wire(m, rows.fetch.ready | ~plan.searching, "advance")
+        pass_beat, _ = count_beats(m, config, rotator.coming)
         beat, reading = Mux(plan.searching, search.fetch.p.beat, pass_beat), search.fetch.valid | rotator.coming
         registers = [ram.memory(m, name, config.width, config.beats) for name in ("v", "m")]
         v, mask = (ram.staged_read(m, register, beat, reading, advance) for register in registers)
@@ -105,27 +124,24 @@ class Datapath(wiring.Component):
         mask = delay_or_fill(m, mask, "mask", plan.no_m, 1, enable=advance)
         m.d.comb += [search.queries.eq(v), search.mask.eq(mask)]
 
-        bound, value = (stream_of(data=config.width, last=1).create() for _ in range(2))
         word = wire(m, rotator.o.p.data ^ v ^ mask, "bound")
+        bound, value = queue.r_stream, stream_of(data=config.width, last=1).create()
+        has_input, (_, last) = self.input.valid | ~plan.use_input, count_beats(m, config, fired(bound))
+        taken = clear_padding(config, bound.payload ^ Mux(plan.use_input, self.input.p.data, 0), last)
         m.d.comb += [
-            bound.valid.eq(rotator.o.valid),
-            bound.p.data.eq(Mux(plan.invert, ~word, word)),
-            bound.p.last.eq(rotator.o.p.last),
-            rotator.o.ready.eq(bound.ready),
-        ]
-        bound, has_input = skid(m, bound), self.input.valid | ~plan.use_input
-        word = clear_padding(config, bound.p.data ^ Mux(plan.use_input, self.input.p.data, 0), bound.p.last)
-        m.d.comb += [
+            rotator.o.ready.eq(1),
+            queue.w_en.eq(rotator.o.valid),
+            queue.w_data.eq(Mux(plan.invert, ~word, word)),
             value.valid.eq(delay_flag(m, bound.valid & has_input, "valid", enable=value.ready)),
-            value.p.eq(delay(m, Cat(word, bound.p.last), "value", enable=value.ready)),
+            value.p.eq(delay(m, Cat(taken, last), "value", enable=value.ready)),
             bound.ready.eq(value.ready & has_input),
             self.input.ready.eq(value.ready & bound.valid & plan.use_input),
         ]
         self._connect_destinations(m, value, rows, registers)
         return m
 
-    def _connect_sources(self, m: Module, rows: Rows, search: Search, rotator: Rotator) -> None:
-        config, plan, request = self._config, self.plan, rotator.fetch.p
+    def _connect_sources(self, m: Module, rows: Rows, search: Search, rotator: Rotator, has_place: Value) -> None:
+        config, plan, request, asking = self._config, self.plan, rotator.fetch.p, rotator.fetch.valid & has_place
         tag = data.StructLayout({"piece": piece_layout(config), "beat": range(config.beats) if config.all_sites else 0})
         m.submodules.items = items = ItemWords(config, self._seed, tag)
         item, gate = items.o.p.data, Const(1)
@@ -137,11 +153,11 @@ class Datapath(wiring.Component):
         words = rotator.words.signature.flip().create()
         chosen = carry_on(m, words, rotator.words.ready)
         m.d.comb += [
-            items.i.valid.eq(rotator.fetch.valid & plan.from_item),
+            items.i.valid.eq(asking & plan.from_item),
             items.i.p.index.eq(plan.address),
             items.i.p.beat.eq(request.beat),
             items.i.p.tag.eq(Cat(request.tag, request.beat)),
-            rows.fetch.valid.eq(search.fetch.valid | (rotator.fetch.valid & ~plan.from_item)),
+            rows.fetch.valid.eq(search.fetch.valid | (asking & ~plan.from_item)),
             rows.fetch.p.row.eq(Mux(search.scanning, search.fetch.p.row, plan.address)),
             rows.fetch.p.whole.eq(plan.searching),
             rows.fetch.p.beat.eq(Mux(plan.searching, search.fetch.p.beat, request.beat)),
@@ -149,7 +165,7 @@ class Datapath(wiring.Component):
             rows.fetch.p.tag.scan.eq(search.fetch.p.tag),
             rows.fetch.p.tag.piece.eq(request.tag),
             search.fetch.ready.eq(rows.fetch.ready),
-            rotator.fetch.ready.eq(Mux(plan.from_item, items.i.ready, rows.fetch.ready)),
+            rotator.fetch.ready.eq(has_place & Mux(plan.from_item, items.i.ready, rows.fetch.ready)),
             search.words.valid.eq(rows.words.valid & plan.searching),
             search.words.p.group.eq(rows.words.p.group),
             search.words.p.live.eq(rows.words.p.live),
@@ -201,5 +217,7 @@ class Datapath(wiring.Component):
             self.done.eq(Mux(plan.to_host, fired(self.output) & self.output.p.last, arriving & last)),
         ]
         chosen: tuple[tuple[Value, Value], ...] = ((plan.to_v, vote.p.sign), (plan.to_m, vote.p.nonzero))
+        address = delay(m, beat, "register_beat")
         for register, (direct, voted) in zip(registers, chosen, strict=True):
-            ram.write(m, register, beat, Mux(voting, voted, value.p.data), vote.valid | (value.valid & direct))
+            writing = delay_flag(m, vote.valid | (value.valid & direct), "writing")
+            ram.write(m, register, address, delay(m, Mux(voting, voted, value.p.data), "written"), writing)

@@ -261,10 +261,16 @@ class Link(wiring.Component):
             )
             records.append(Cat(tag, Value.cast(source.payload)[: port.data_bits]))
         turn, place = Signal(range(len(outputs))), Signal(range(max(map(len, records)) // 8))
-        copying, rest = Signal(), Signal(3)  # after a beat, the pause until `fill` and the port have caught up
-        picked = Array(delay(m, record.word_select(place, 8), "picked") for record in records)
+        copying, rest = Signal(), Signal(4)  # after a beat, the pause until `fill` and the port have caught up
+        picked, quad = [], delay(m, place[2:], "quad")
+        for record in records:  # in two steps, as a wide beat lies all over the chip
+            quads = (record[start:][:32].word_select(place[:2], 8) for start in range(0, len(record), 32))
+            picked.append(delay(m, delay(m, Cat(quads), "of_quads").word_select(quad, 8), "picked"))
         ends = wire(m, Array(place == len(record) // 8 - 1 for record in records)[turn], "ends_record")
-        writing, between_beats = delay_flag(m, copying, "writing"), wire(m, ~copying & ~rest.any(), "between_beats")
+        writing, between_beats = (
+            delay_flag(m, copying, "writing", cycles=2),
+            wire(m, ~copying & ~rest.any(), "between_beats"),
+        )
         m.d.sync += rest.eq(Cat(copying & ends, rest))
         m.d.sync += [source.ready.eq(copying & ends & (turn == n)) for n, source in enumerate(sources)]
         with m.If(writing):
@@ -276,4 +282,4 @@ class Link(wiring.Component):
                 m.d.sync += copying.eq(1)
             with m.Else():
                 m.d.sync += turn.eq(Mux(turn == len(outputs) - 1, 0, turn + 1))
-        return picked[turn], writing, between_beats
+        return Array(picked)[turn], writing, between_beats

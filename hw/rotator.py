@@ -55,7 +55,7 @@ class Rotator(wiring.Component):
                 word = wire(m, Mux(level[bit], word.rotate_left(1 << bit), word), "rotated")
                 none = Const(0, len(fresh))
                 fresh = wire(m, Mux(level[bit], Cat(none, fresh), Cat(fresh, ~none)), "fresh")
-            fresh = delay(m, fresh, "fresh", enable=advance & stages[-1].valid)
+            fresh = delay(m, fresh, "fresh", enable=advance)
             stages.append(carry_on(m, stages[-1], advance, data=word))
 
         early, stage = stages[-3], stages[-1]

@@ -133,17 +133,21 @@ class Rows(wiring.Component):
         addressed = carry_on(m, self.fetch, advance, address=address)
         request = addressed.p
         wanted = Cat(request.whole | (request.row[:split] == bank) for bank in range(config.banks))
-        read = carry_on(m, addressed, advance, live=Mux(request.blank, 0, flags & wanted))
+        live = wire(m, Mux(request.blank, 0, flags & wanted), "live")
+        read = carry_on(m, addressed, advance, live=live)
         m.d.comb += [self.write.ready.eq(1), self.pending.eq(addressed.valid)]
         m.d.sync += self.probed.eq(flags.bit_select(delay(m, fetch.row[:split], "probed_bank"), 1))
 
-        reading = wire(m, advance & addressed.valid & ~request.blank, "reading")
+        reading = wire(
+            m, advance & delay_flag(m, self.fetch.valid & ~fetch.blank, "fetched", enable=advance), "reading"
+        )
         slabs = self._read_slabs(m, banks, request.address, reading)
         group = []
         for bank, words in enumerate(slabs):
             # Zeroing is a register's reset, which is free, and ORs are smaller than multiplexers.
-            shown = [read.p.live[bank] & _within(read.p.address, number, len(words)) for number in range(len(words))]
-            kept = (delay(m, Mux(*each, 0), "word", enable=advance) for each in zip(shown, words, strict=True))
+            shown = (live[bank] & _within(request.address, number, len(words)) for number in range(len(words)))
+            hidden = delay(m, ~Cat(shown), "hidden", enable=advance)
+            kept = (delay(m, Mux(hidden[n], 0, word), "word", enable=advance) for n, word in enumerate(words))
             group.append(functools.reduce(operator.or_, kept))
         self._offer(m, carry_on(m, read, advance), group)
         return m
