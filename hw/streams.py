@@ -141,4 +141,5 @@ def count_beats(m: Module, config: Config, step: Value, init: int = 0) -> tuple[
 def clear_padding(config: Config, word: Value, last: Value) -> Value:
     if config.tail == config.width:
         return word
-    return Cat(word[: config.tail], Mux(last, 0, word[config.tail :]))
+    # A multiplexer would become the next register's reset, which joins its enable in one more level of logic.
+    return Cat(word[: config.tail], word[config.tail :] & ~last.replicate(config.width - config.tail))

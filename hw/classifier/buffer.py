@@ -1,7 +1,8 @@
 """The sample buffer: it gathers codes into words, and cuts the stream into samples."""
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
+from amaranth.lib.fifo import SyncFIFO
 from amaranth.lib.wiring import In, Out
 
 from hyperloom.hw import ram
@@ -9,6 +10,8 @@ from hyperloom.hw.classifier.layout import Layout
 from hyperloom.hw.classifier.quantiser import lesson_layout, values_signature
 from hyperloom.hw.streams import delay, delay_flag, fired, stream_of, wire
 from hyperloom.model import Outcome
+
+QUEUED_TEXTS = 16
 
 
 def ticket_layout(layout: Layout) -> data.StructLayout:
@@ -24,8 +27,11 @@ def taught(layout: Layout, learn: Value, label: Value) -> Value:
 
 
 def address_bits(layout: Layout) -> int:
-    """The ring holds the batch that is read, any that is gathered, and the sample that arrives."""
-    return ((2 * layout.batch + layout.spread) * layout.steps(layout.window) - 1).bit_length()
+    """The ring holds the batch that is read, any that is gathered, and the sample that arrives.
+
+    With a queue it is never quite full, so that its ends tell how much it holds.
+    """
+    return ((2 * layout.batch + layout.spread) * layout.steps(layout.window) - 1 + layout.queues_texts).bit_length()
 
 
 def sample_signature(layout: Layout) -> wiring.Signature:
@@ -49,13 +55,14 @@ class Buffer(wiring.Component):
                 "words": Out(data.ArrayLayout(layout.lanes * layout.code_bits, layout.batch)),
             }
         )
+        self._whole = sample_signature(layout).create()
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        layout, taking = self._layout, wire(m, fired(self.i), "taking")
-        m.d.comb += self.i.ready.eq(~self.o.valid)
+        layout, whole, taking = self._layout, self._whole, wire(m, fired(self.i), "taking")
         parts = layout.lanes // layout.input_lanes
         head, mark = Signal(address_bits(layout)), Signal(address_bits(layout))  # mark: the end of the last sample
+        m.d.comb += self.i.ready.eq(~whole.valid & self._offer(m, head))
         part = Signal(range(parts))
         closes, kept, completes, outcome = (
             self._text(m, taking, mark) if layout.is_text else self._rows(m, taking, head)
@@ -71,16 +78,31 @@ class Buffer(wiring.Component):
         lesson, following = self.i.p.lesson, head + (fills & kept)
         if layout.learns:
             outcome = Mux(outcome == Outcome.CLASSIFIED, taught(layout, lesson.learn, lesson.label), outcome)
-        with m.If(fired(self.o)):
-            m.d.sync += self.o.valid.eq(0)
+        with m.If(fired(whole)):
+            m.d.sync += whole.valid.eq(0)
         with m.If(taking):
             m.d.sync += [part.eq(Mux(fills, 0, part + 1)), head.eq(following)]
             with m.If(completes):
-                m.d.sync += [mark.eq(following), self.o.valid.eq(1), self.o.p.ticket.eq(Cat(outcome, lesson.label))]
+                m.d.sync += [mark.eq(following), whole.valid.eq(1), whole.p.ticket.eq(Cat(outcome, lesson.label))]
             if layout.encoder == "signal":
                 with m.Elif(closes & self.i.p.last):
                     m.d.sync += head.eq(mark)
         return m
+
+    def _offer(self, m: Module, head: Value) -> Value:
+        """Pass whole samples on, through any queue. Returns whether the ring has room for more."""
+        whole = self._whole
+        if not self._layout.queues_texts:
+            wiring.connect(m, whole, wiring.flipped(self.o))
+            return Const(1)
+        m.submodules.queue = queue = SyncFIFO(width=whole.p.shape().size, depth=QUEUED_TEXTS)
+        m.d.comb += [queue.w_en.eq(whole.valid), queue.w_data.eq(whole.p), whole.ready.eq(queue.w_rdy)]
+        m.d.comb += [self.o.valid.eq(queue.r_rdy), self.o.p.eq(queue.r_data), queue.r_en.eq(self.o.ready)]
+        oldest = Signal.like(head, name="oldest")
+        with m.If(fired(self.o)):
+            m.d.sync += oldest.eq(self.o.p.start)
+        is_half_full = (head - oldest)[len(head) - 1]
+        return delay_flag(m, ~is_half_full | ~(whole.valid | self.o.valid), "has_room")
 
     def _rows(self, m: Module, taking: Value, head: Value) -> tuple[Value, Value, Value, Value]:
         """Whether this beat closes a row, is part of a window and completes one; and the outcome so far."""
@@ -90,7 +112,10 @@ class Buffer(wiring.Component):
         closes = wire(m, beat == layout.row_beats - 1, "closes_row")
         completes = wire(m, closes & (to_come == 1), "completes")
         with m.If(taking):
-            m.d.sync += [beat.eq(Mux(closes, 0, beat + 1)), self.o.p.start.eq(head + 1 - layout.steps(layout.window))]
+            m.d.sync += [
+                beat.eq(Mux(closes, 0, beat + 1)),
+                self._whole.p.start.eq(head + 1 - layout.steps(layout.window)),
+            ]
             with m.If(closes):
                 m.d.sync += to_come.eq(Mux(self.i.p.last, layout.window, Mux(completes, layout.hop, to_come - 1)))
         return closes, to_come <= layout.window, completes, Signal(ticket_layout(layout)["outcome"].width)
@@ -102,8 +127,8 @@ class Buffer(wiring.Component):
         with m.If(taking):
             m.d.sync += [
                 before.eq(Mux(last, 0, before + ~is_long)),
-                self.o.p.start.eq(mark),
-                self.o.p.length.eq(Mux(is_long, 1, before + 1)),
+                self._whole.p.start.eq(mark),
+                self._whole.p.length.eq(Mux(is_long, 1, before + 1)),
             ]
         outcome = Mux(is_long, Outcome.TOO_LONG, Mux(is_short, Outcome.TOO_SHORT, Outcome.CLASSIFIED))
         return last, ~is_long, last, outcome

@@ -164,6 +164,11 @@ class Layout:
     def cycles(self, length: int | None = None) -> int:
         return max(self.stage_cycles(length or self.length).values())
 
+    @property
+    def queues_texts(self) -> bool:
+        """If texts are encoded about as fast as they arrive, a short one would otherwise wait behind a long one."""
+        return self.is_text and self.lanes >= self.memory.beats
+
     def flip_cycles(self, settings: Settings) -> int:
         """The most that these settings add to a sample."""
         memory = self.memory
@@ -222,18 +227,19 @@ def _with_encoder(base: Layout, encoder: Projection | Binding) -> Layout:
 
 
 def _balanced(layout: Layout) -> Layout:
-    """With the fewest input lanes and banks that do not slow it down."""
+    """With the fewest input lanes and banks that do not slow it down, even on a text of half the usual length."""
     is_serial = layout.is_text or layout.encoder == "precoded"
     lanes = [layout.input_lanes] if is_serial else _powers_of_two(layout.lanes)
     banks = _powers_of_two(min(MAX_BANKS, 2 * layout.items - 1, 4 * MAX_WIDTH // layout.slice))
     if layout.encoder == "precoded":
         banks = [1]
     fastest = replace(layout, input_lanes=lanes[-1], banks=banks[-1])
-    best = fastest.cycles()
+    length = -(-layout.length // 2) if layout.is_text else None
+    best = fastest.cycles(length)
     return replace(
         layout,
-        input_lanes=next(count for count in lanes if replace(fastest, input_lanes=count).cycles() == best),
-        banks=next(count for count in banks if replace(fastest, banks=count).cycles() == best),
+        input_lanes=next(count for count in lanes if replace(fastest, input_lanes=count).cycles(length) == best),
+        banks=next(count for count in banks if replace(fastest, banks=count).cycles(length) == best),
     )
 
 

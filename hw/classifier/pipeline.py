@@ -207,7 +207,8 @@ class ClassifierConfig(Config):
             + (layout.batch - 1) * stages.get("encoding", 0)
             + max(layout.window - layout.hop, 0) * layout.row_beats * (not layout.is_text)
             + waits
-            + 2 * layout.spread,
+            + 2 * layout.spread
+            + layout.queues_texts,
             "per class written": self.beats * (LEARNER_CYCLES if layout.learns else 1),
         }
 

@@ -26,6 +26,7 @@ def options(kind, **given):
         ("learned", {"width": 16, "batch": 3, "learn_on_chip": True}),
         pytest.param("projection", {"width": 64, "batch": 4, "harden": True, "faults": True}, marks=pytest.mark.long),
         pytest.param("projection", {"width": 16, "all_sites": True}, marks=pytest.mark.long),
+        ("ngram", {"width": 256}),  # fast enough to queue its texts
         ("ngram", {"width": 16, "all_sites": True, "harden": True}),
         ("record", {"width": 16, "faults": True}),
         ("ngram", {"width": 32, "spram": True, "faults": True, "lanes": 2}),
