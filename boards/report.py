@@ -14,6 +14,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from hyperloom.boards import floorplan
 from hyperloom.boards.families import Family, Resources, family_for
 from hyperloom.hw import Config, to_verilog
 from hyperloom.hw.verilog import pins_of
@@ -119,11 +120,12 @@ def _logic_cells(module: dict[str, Any]) -> int:
 
 
 def _route(netlist: Path, family: Family, seed: int) -> Path:
-    options = [*family.nextpnr, f"--seed={seed}", "--timing-allow-fail", "--json=netlist.json", "--report=route.json"]
+    options = [*family.nextpnr, f"--seed={seed}", "--timing-allow-fail", "--report=route.json"]
 
     def build(folder: Path) -> None:
         log.info("Placing and routing on the %s, with seed %d.", family.device, seed)
-        (folder / "netlist.json").write_bytes(netlist.read_bytes())
-        run_script(f"yowasp-nextpnr-{family.name}", options, folder)
+        planned = floorplan.prepare(netlist, "dut", folder, family.nextpnr, family.capacity.brams, seed)
+        run_script(nextpnr, options + planned, folder)
 
-    return cached_file("route.json", [netlist.name, *options, version(f"yowasp-nextpnr-{family.name}")], build)
+    nextpnr = f"yowasp-nextpnr-{family.name}"
+    return cached_file("route.json", [netlist.name, floorplan.IDENTITY, *options, version(nextpnr)], build)

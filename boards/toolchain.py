@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from amaranth.build import Platform
 
+from hyperloom.boards import floorplan
 from hyperloom.boards.families import FAMILIES, Resources
 from hyperloom.boards.plans import Plan
 from hyperloom.boards.shell import flat_verilog
@@ -97,15 +98,17 @@ def route(plan: Plan, seed: int) -> Routed:
 
     _, (_, *placing), (_, *packing) = json.loads(files[f"build_{TOP}.json"])["commands"]
     placing = _for_himbaechel(placing) if device.family == "gowin" else placing
+    json_at = placing.index("--json")
+    part, placing = placing[:json_at], placing[:json_at] + placing[json_at + 2 :]
     placing += [f"--seed={seed}", f"--freq={plan.mhz}", "--timing-allow-fail", "--report=report.json"]
 
     def build(folder: Path) -> None:
         log.info("Placing and routing on the %s, with seed %d. This may take minutes.", plan.board.part, seed)
-        (folder / placing[placing.index("--json") + 1]).write_bytes(netlist.read_bytes())
+        planned = floorplan.prepare(netlist, TOP, folder, part, device.capacity.brams, seed)
         (folder / flow.constraints).write_text(files[flow.constraints])
         kept = [ROUTING_LOG]
         try:
-            run_script(flow.nextpnr, placing, folder)
+            run_script(flow.nextpnr, placing + planned, folder)
         except ToolError as error:
             if not re.search("Unable to (place|find (a |legal )?placement)|Failed to expand|no BELs", str(error)):
                 raise
@@ -118,7 +121,7 @@ def route(plan: Plan, seed: int) -> Routed:
             for name in kept:
                 archive.write(folder / name, name)
 
-    inputs = [netlist.name, files[flow.constraints], *placing, *packing, version(flow.nextpnr)]
+    inputs = [netlist.name, files[flow.constraints], floorplan.IDENTITY, *placing, *packing, version(flow.nextpnr)]
     with zipfile.ZipFile(cached_file("routed.zip", inputs, build)) as archive:
         results = {name: archive.read(name) for name in archive.namelist()}
     if "report.json" not in results:

@@ -26,7 +26,7 @@ def options(kind, **given):
         ("learned", {"width": 16, "batch": 3, "learn_on_chip": True}),
         pytest.param("projection", {"width": 64, "batch": 4, "harden": True, "faults": True}, marks=pytest.mark.long),
         pytest.param("projection", {"width": 16, "all_sites": True}, marks=pytest.mark.long),
-        ("ngram", {"width": 256}),  # fast enough to queue its texts
+        ("ngram", {"width": 128}),  # fast enough to queue its texts
         ("ngram", {"width": 16, "all_sites": True, "harden": True}),
         ("record", {"width": 16, "faults": True}),
         ("ngram", {"width": 32, "spram": True, "faults": True, "lanes": 2}),
@@ -105,6 +105,16 @@ def test_short_texts_get_no_class_and_long_ones_are_an_error():
     assert rtl.predict(["", "ab", "xyyz" * 9 + "x"]) == [None, None, "xyz"]
     with pytest.raises(InputError, match="text 2 has 38 bytes, and this design takes 37: raise --max-length"):
         rtl.predict(["abc", "a" * 38])
+
+
+@pytest.mark.long
+def test_texts_that_queue_up_do_not_overrun_one_another():
+    model, rng = model_of("ngram"), np.random.default_rng(0)
+    lengths = np.tile([3] * 30 + [37] * 10, 5)  # the search of short texts falls behind, and long ones then pile up
+    texts = ["".join(rng.choice(list("abcdxyz "), length)) for length in lengths]
+    rtl = RtlClassifier(model, width=128, max_length=37)
+    assert rtl.config.layout.queues_texts
+    assert np.array_equal(rtl.classify(texts), model.classify(texts))
 
 
 def test_a_rate_picks_the_narrowest_design_or_names_the_best():
