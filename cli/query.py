@@ -8,13 +8,15 @@ from hyperloom.cli.printing import print_json, progress
 from hyperloom.files import read_table
 from hyperloom.files.spellings import near_misses
 from hyperloom.model import InputError
-from hyperloom.model.records import STORES
+from hyperloom.model.records import STORES, most_rows
 from hyperloom.sim import RtlBackend, open_backend
 from hyperloom.sim.backends import serial_address
 
+TITLE_LINES = 1000  # of a table, beyond its rows
+
 
 def run(args: Namespace) -> bool:
-    table = read_table(args.table, **given(args, *LAYOUT))
+    table = read_table(args.table, max_lines=most_rows(args.dim) + TITLE_LINES, **given(args, *LAYOUT))
     conditions, wanted = [table.where(*condition) for condition in args.where], table.field(args.get)
     options = given(args, "ber")
     if args.key is not None:

@@ -2,18 +2,22 @@
 
 import csv
 import re
-import sys
 from collections import Counter
-from collections.abc import Iterator
+from functools import lru_cache
+from operator import itemgetter
+from pathlib import Path
+
+import numpy as np
 
 from hyperloom.files.cells import cell_kind
 from hyperloom.files.grids import Grid, LayoutError
-from hyperloom.files.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, require_at_most
-from hyperloom.files.opening import decode
+from hyperloom.files.limits import MAX_BYTES, MAX_CELLS, MAX_COLUMNS, MAX_ROWS, require_at_most
+from hyperloom.files.opening import decode, require_encoding
 from hyperloom.model.errors import InputError
 
 _DELIMITERS = ",;\t|"
 _SAMPLE_CHARACTERS = 200_000
+_SCAN_BYTES = 1 << 20
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t ]*$', re.IGNORECASE | re.MULTILINE)
 _FENCE = re.compile(r"\s*```\w*$", re.MULTILINE)
 _COMMENTS = re.compile(r"(?:\s*+#(.*+))++")
@@ -22,9 +26,29 @@ _QUOTED = re.compile(r'"[^"]*"')
 _COMMA_OUTSIDE_NUMBER_OR_PROSE = re.compile(r"(?<!\d),(?! )|,(?![\d ])")
 
 
+def refuse_oversized(path: Path, encoding: str, delimiter: str | None, max_lines: int) -> None:
+    """Counting a large file's bytes takes a tenth of the time that loading and decoding it does."""
+    size = path.stat().st_size
+    if not _SCAN_BYTES < size <= MAX_BYTES or b",\n".decode(require_encoding(encoding), "replace") != ",\n":
+        return
+    lines = separators = 0
+    with path.open("rb") as file:
+        start = file.read(_SCAN_BYTES).decode("latin-1").replace("\r", "\n")
+        is_hinted = _EXCEL_HINT.search(start[:100])
+        delimiter = _named_delimiter(delimiter) if delimiter else "," if is_hinted else _likely_delimiter(start)
+        file.seek(0)
+        while len(chunk := np.frombuffer(file.read(_SCAN_BYTES), np.uint8)):
+            lines += int(np.count_nonzero(chunk == ord("\n")))
+            separators += int(np.count_nonzero(chunk == ord(delimiter)))
+    require_at_most(max_lines, lines, "lines")
+    require_at_most(MAX_CELLS, separators + lines, "cells")
+    if delimiter != " " and "\n" not in start and '"' not in start and start.count(delimiter) >= MAX_COLUMNS:
+        raise InputError(f"line 1 has over {start.count(delimiter):,} columns, and the limit is {MAX_COLUMNS:,}")
+
+
 def read_delimited(data: bytes, encoding: str, delimiter: str | None) -> Grid:
     text = decode(data, encoding)
-    # Counting is far quicker than parsing, so an oversized file is refused first.
+    # Again, for what `refuse_oversized` cannot count: a pipe, UTF-16 and old line ends.
     lines = text.count("\n") + (not text.endswith("\n"))
     require_at_most(MAX_ROWS, lines, "lines")
     if fence := _FENCE.match(text):  # as copied from Markdown
@@ -94,12 +118,15 @@ def _without_comments(text: str) -> str:
 def _parse(text: str, delimiter: str) -> Grid:
     grid = Grid([], [], "line")
     # Without `strict`, a stray quote would swallow the rows after it.
-    reader = csv.reader(_lines(text, delimiter), delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = 1
+    reader = csv.reader(
+        map(itemgetter(0), _LINE.finditer(text)), delimiter=delimiter, skipinitialspace=True, strict=True
+    )
+    line, stripped = 1, lru_cache(4096)(str.strip)  # so that cells which repeat share their memory
     try:
         for cells in reader:
-            _require_narrow(line, len(cells))
-            if any(row := tuple(map(sys.intern, map(str.strip, cells)))):  # most cells repeat, and so share memory
+            if len(cells) > MAX_COLUMNS:
+                raise InputError(f"line {line} has {len(cells):,} columns, over the limit of {MAX_COLUMNS:,}")
+            if any(row := tuple(map(stripped, cells))):
                 grid.rows.append(row)
                 grid.numbers.append(line)
             line = reader.line_num + 1
@@ -110,16 +137,3 @@ def _parse(text: str, delimiter: str) -> Grid:
             cause = 'an unclosed quote or text after a closing quote; inside quotes, write " as ""'
         raise InputError(f"line {line} has {cause}") from None
     return grid
-
-
-def _lines(text: str, delimiter: str) -> Iterator[str]:
-    for number, match in enumerate(_LINE.finditer(text), 1):
-        line = match[0]
-        if len(line) > 100 * MAX_COLUMNS and delimiter != " " and '"' not in line:  # before it is split
-            _require_narrow(number, line.count(delimiter) + 1)
-        yield line
-
-
-def _require_narrow(line: int, columns: int) -> None:
-    if columns > MAX_COLUMNS:
-        raise InputError(f"line {line} has {columns:,} columns, over the limit of {MAX_COLUMNS:,}")

@@ -31,13 +31,18 @@ def read_bytes(path: Path) -> bytes:
     return data
 
 
+def require_encoding(name: str) -> str:
+    try:
+        return io.TextIOWrapper(io.BytesIO(), name).encoding
+    except LookupError:
+        raise InputError(f"--encoding {name!r} is not a known text encoding") from None
+
+
 def decode(data: bytes, encoding: str) -> str:
     """The text, with every kind of line end as a line feed."""
     advice = "name its encoding with --encoding, such as cp1252 or utf-16, unless it is a binary file"
     try:
-        text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
-    except LookupError:
-        raise InputError(f"--encoding {encoding!r} is not a known text encoding") from None
+        text = io.TextIOWrapper(io.BytesIO(data), require_encoding(encoding)).read()
     except UnicodeDecodeError as error:
         line = len(error.object[: error.start + 1].splitlines())
         raise InputError(f"line {line} is not {error.encoding} text; {advice}") from None

@@ -8,10 +8,10 @@ from operator import itemgetter
 from pathlib import Path
 from statistics import mode
 
-from hyperloom.files.delimited import read_delimited
+from hyperloom.files.delimited import read_delimited, refuse_oversized
 from hyperloom.files.grids import Grid, LayoutError
 from hyperloom.files.headers import Top, field_names, find_top
-from hyperloom.files.limits import MAX_CELLS, require_at_most
+from hyperloom.files.limits import MAX_CELLS, MAX_ROWS, require_at_most
 from hyperloom.files.opening import ENCODING, naming, read_bytes
 from hyperloom.files.spellings import fold, spellings
 from hyperloom.model.errors import InputError
@@ -79,13 +79,16 @@ def read_table(
     sheet: str | None = None,
     header: int | None = None,
     values: Collection[str] = (),
+    max_lines: int = MAX_ROWS,
 ) -> Table:
     """Read a table, working out the delimiter, sheet and header where they are None.
 
     `header` is the header's line or row, counted from 1, or 0 if there is none. A first row that holds
-    mostly `values` is data.
+    mostly `values` is data. `max_lines` spares a caller that cannot use a longer table the wait for it.
     """
     with naming(path):
+        if Path(path).suffix.lower() not in (*_WORKBOOKS, *_OTHER_SPREADSHEETS):
+            refuse_oversized(Path(path), encoding, delimiter, min(max_lines, MAX_ROWS))
         grid = _read_grid(Path(path), encoding, delimiter, sheet)
         if not grid.rows:
             raise InputError("the table is empty")

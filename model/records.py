@@ -21,7 +21,7 @@ from hyperloom.model.operations import bundle
 from hyperloom.model.paging import paged_search
 from hyperloom.model.progress import Progress, quietly
 from hyperloom.model.ranking import ALL, NO_MATCH, Matches
-from hyperloom.model.vectors import DEFAULT_DIM, MAX_DIM, Vectors, stack
+from hyperloom.model.vectors import DEFAULT_DIM, MAX_DIM, Vectors, require_dim, stack
 
 RISK = 1e-5  # bounds the chance that any row of one column is matched or recalled wrongly
 MAX_STORE_BITS = 1 << 34
@@ -50,6 +50,12 @@ def require_table(fields: Sequence[str], rows: Cells) -> None:
     for number, row in enumerate(rows, 1):
         if len(row) != len(fields):
             raise InputError(f"row {number} has {len(row)} cells for {len(fields)} fields")
+
+
+def most_rows(dim: int | None) -> int:
+    """That a store can hold, at this dim or at any that it would choose."""
+    require_dim(dim := DEFAULT_DIM if dim is None else dim)
+    return MAX_STORE_BITS // dim
 
 
 def _separation(rows: int) -> float:
@@ -101,7 +107,7 @@ class RecordStore(ABC):
             raise InputError(f"a dim of {dim:,} is too small: {table} need at least {needed}")
         # Round up, so that similar tables share one compiled simulation.
         dim = dim or min(max(DEFAULT_DIM, -(-needed // 1000) * 1000), MAX_DIM)
-        if rows * dim > MAX_STORE_BITS:
+        if rows > most_rows(dim):
             raise InputError(f"{table} at a dim of {dim:,} are past the limit of {MAX_STORE_BITS >> 33} GiB")
         counter_bits = max(Machine.counter_bits, cls.largest_bundle(rows, columns).bit_length())
         items = min(Machine.items, MAX_MEMORY_BITS // dim)

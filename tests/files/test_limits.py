@@ -58,7 +58,13 @@ def test_compression_that_cannot_be_stopped_at_a_limit_is_refused(tmp_path):
 
 def test_a_very_wide_line_is_not_split(tmp_path):
     (tmp_path / "t.csv").write_text("," * 4_000_000)
-    assert "4,000,001 columns, over the limit of 20,000" in refusal(read_table, tmp_path / "t.csv")
+    assert "columns, and the limit is 20,000" in refusal(read_table, tmp_path / "t.csv")
+
+
+def test_a_table_that_is_too_long_for_its_caller_is_not_loaded(tmp_path):
+    (tmp_path / "t.csv").write_text(("x" * 149 + "," + "y" * 149 + "\n") * 100_000)
+    message = refusal(lambda path: read_table(path, max_lines=99_999), tmp_path / "t.csv")
+    assert "100,000 lines is over the limit of 99,999" in message
 
 
 def test_a_folder_of_too_many_classes_or_lines_is_refused(tmp_path):
