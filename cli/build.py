@@ -11,7 +11,7 @@ from hyperloom.boards.catalog import find_board
 from hyperloom.boards.families import RESOURCE_NAMES, Resources
 from hyperloom.boards.front_end import FrontEnd
 from hyperloom.cli.arguments.shared import as_flags, given
-from hyperloom.cli.generate import options_of
+from hyperloom.cli.designs import options_of
 from hyperloom.cli.printing import print_json
 from hyperloom.files import load_model
 from hyperloom.hw import DESIGNS, ClassifierConfig

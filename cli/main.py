@@ -1,5 +1,6 @@
 """The entry point. A command's module is imported only when it runs, which keeps `--help` quick."""
 
+import io
 import logging
 import os
 import sys
@@ -28,6 +29,8 @@ def _run(args: Namespace) -> int:
     from hyperloom.model import HyperloomError
     from hyperloom.tools.writing import protecting
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal's encoding lacks
     logger, handler = logging.getLogger("hyperloom"), logging.StreamHandler()
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)

@@ -11,7 +11,7 @@ from hyperloom.boards.families import FAMILIES, RESOURCE_NAMES
 from hyperloom.boards.operations import operation_of
 from hyperloom.boards.report import Report, report
 from hyperloom.cli.arguments.shared import as_flags, given
-from hyperloom.cli.generate import configure, design_options, hertz, without_clock
+from hyperloom.cli.designs import configure, design_options, hertz, without_clock
 from hyperloom.cli.printing import print_json
 from hyperloom.hw import ClassifierConfig, Config
 from hyperloom.model import InputError

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hyperloom.cli.arguments.shared import as_flags, given
-from hyperloom.cli.generate import configure, design_options, options_of
+from hyperloom.cli.designs import configure, design_options, options_of
 from hyperloom.cli.printing import print_json
 from hyperloom.hw import DESIGNS, Config
 from hyperloom.model import InputError

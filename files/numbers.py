@@ -12,7 +12,7 @@ from hyperloom.model.errors import InputError
 
 _DECORATION = str.maketrans({"\u2212": "-", "\uff0e": ".", "_": "!"} | dict.fromkeys(" \u00a0\u202f'\u2019$€£¥₹"))
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:\{0}\d{{3}})+"
-_AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}%?")
+MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}%?")
 # For each decimal mark: a number that has it, or the other mark between thousands, or both.
 _FORMS = {
     mark: re.compile(rf"(?:{_GROUPED.format(other)}|[-+]?\d*)(?:\{mark}\d*)?(?:[eE][-+]?\d+)?%?")
@@ -35,7 +35,7 @@ def column_mark(cells: list[str], of_table: set[str]) -> str:
         return "."
     own = decimal_marks(cells)
     marks = own if len(own) == 1 else of_table
-    doubtful = next((cell for cell in cells if _AMBIGUOUS.fullmatch(cell.translate(_DECORATION))), None)
+    doubtful = next((cell for cell in cells if MAYBE_THOUSANDS.fullmatch(cell.translate(_DECORATION))), None)
     if len(marks) == 1 and len(own) < 2:
         return next(iter(marks))
     if doubtful is not None:

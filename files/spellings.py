@@ -9,6 +9,7 @@ from decimal import Decimal, InvalidOperation
 from os.path import commonprefix
 
 from hyperloom.files.dates import ORDERS, readings
+from hyperloom.files.numbers import MAYBE_THOUSANDS
 from hyperloom.model.errors import InputError
 
 _MAX_HINTS = 5
@@ -16,7 +17,6 @@ _SHORTEST_TYPO = 4  # any shorter text is one slip away from too much
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 
 _DECIMAL = re.compile(r"[-+]?\d*([.,])\d+(?:e[-+]?\d+)?(?: ?%)?")
-_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _SURELY_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}[.,][\d.,]+")
 _OTHER_MARK = str.maketrans(".,", ",.")
 _UNIT = re.compile(r"^[$€£¥] ?|(?<=\d) ?(?:[%$€£¥]|[a-z]{1,3})$")
@@ -91,7 +91,7 @@ def _same_but_grouped(texts: set[str], typed: str) -> set[str]:
     return {
         form
         for form in forms & texts
-        if not _MAYBE_THOUSANDS.fullmatch(form) or form[-4] in _marks(_SURELY_THOUSANDS, texts)
+        if not MAYBE_THOUSANDS.fullmatch(form) or form[-4] in _marks(_SURELY_THOUSANDS, texts)
     }
 
 
@@ -100,12 +100,12 @@ def _same_number(texts: set[str], typed: str) -> set[str]:
     other = typed.translate(_OTHER_MARK)
     if other not in texts or not (number := _DECIMAL.fullmatch(other)):
         return set()
-    if not _MAYBE_THOUSANDS.fullmatch(other):
+    if not MAYBE_THOUSANDS.fullmatch(other):
         return {other}
     mark = number[1]
     if typed in texts or mark in _marks(_SURELY_THOUSANDS, texts):
         return set()
-    decimal_marks = _marks(_DECIMAL, (text for text in texts if not _MAYBE_THOUSANDS.fullmatch(text)))
+    decimal_marks = _marks(_DECIMAL, (text for text in texts if not MAYBE_THOUSANDS.fullmatch(text)))
     if mark in decimal_marks and other.replace(mark, "") not in texts:
         return {other}
     raise InputError(

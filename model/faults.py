@@ -164,10 +164,8 @@ class Faults:
 
     def flip(self, vectors: Vectors, *, operation: ArrayLike = 0, rows: ArrayLike | None = None) -> Vectors:
         """`vectors` with bits flipped. Unless `rows` says otherwise, they are rows 0, 1, 2 and so on."""
-        operations, labels = (
-            as_u32("operation", operation),
-            as_u32("row", row_numbers(vectors.shape) if rows is None else rows),
-        )
+        operations = as_u32("operation", operation)
+        labels = as_u32("row", row_numbers(vectors.shape) if rows is None else rows)
         everywhere = Vectors.zeros(np.broadcast_shapes(operations.shape, labels.shape), dim=vectors.dim)
         return self.settings().flip(vectors ^ everywhere, self.site, operations, labels)
 

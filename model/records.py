@@ -52,6 +52,11 @@ def require_table(fields: Sequence[str], rows: Cells) -> None:
             raise InputError(f"row {number} has {len(row)} cells for {len(fields)} fields")
 
 
+def require_field(name: str, fields: Sequence[str]) -> None:
+    if name not in fields:
+        raise InputError(f"there is no field {name!r}; the fields are {', '.join(fields)}")
+
+
 def most_rows(dim: int | None) -> int:
     """That a store can hold, at this dim or at any that it would choose."""
     require_dim(dim := DEFAULT_DIM if dim is None else dim)
@@ -134,8 +139,7 @@ class RecordStore(ABC):
         pairs = where.items() if isinstance(where, Mapping) else where
         conditions = [(name, as_names(value)) for name, value in pairs]
         for name in [*(name for name, _ in conditions), get]:
-            if name not in self.fields:
-                raise InputError(f"there is no field {name!r}; the fields are {', '.join(self.fields)}")
+            require_field(name, self.fields)
         return self._recall(self._select(conditions), get)
 
     def _recall(self, records: Vectors, field: str) -> list[str]:
@@ -224,8 +228,8 @@ class SuperposedStore(RecordStore):
         ber: float = 0.0,
         progress: Progress = quietly,
     ) -> None:
-        if key is not None and key not in fields:
-            raise InputError(f"there is no field {key!r}; the fields are {', '.join(fields)}")
+        if key is not None:
+            require_field(key, fields)
         self._key_column = 0 if key is None else list(fields).index(key)
         super().__init__(fields, rows, backend, ber=ber, progress=progress)
 

@@ -180,6 +180,5 @@ def train_projection(
     if not learned:
         return start, shadows.vectors
     thresholds = np.ceil(mean @ signs - bias.values * spread) + inverted_sums(signs, top)
-    return replace(
-        start, weights=Weights.holding(Vectors.from_bools(signs < 0)), thresholds=thresholds
-    ), shadows.vectors
+    trained = Weights.holding(Vectors.from_bools(signs < 0))
+    return replace(start, weights=trained, thresholds=thresholds), shadows.vectors

@@ -22,7 +22,7 @@ from hyperloom.model import (
 )
 from hyperloom.model.chance import member_cosine, recall_probability
 from hyperloom.model.faults import remembering_draws
-from hyperloom.model.records import MAX_STORE_BITS, Cells, require_table
+from hyperloom.model.records import MAX_STORE_BITS, Cells, require_field, require_table
 from hyperloom.model.vectors import DEFAULT_DIM
 from hyperloom.sim.classifier import WIDTH
 from hyperloom.sim.sweeps.integers import IntegerRecalling
@@ -99,10 +99,8 @@ class Recalling(CoreTask):
     def predicted(self, ber: float, sites: frozenset[Site]) -> float | None:
         if sites & {Site.COUNTERS, Site.DISTANCE}:
             return None
-        cosine, sizes = (
-            member_cosine(len(self._fields)) * (1 - 2 * ber) ** len(sites),
-            Counter(map(len, self._values.values())),
-        )
+        cosine = member_cosine(len(self._fields)) * (1 - 2 * ber) ** len(sites)
+        sizes = Counter(map(len, self._values.values()))
         return sum(count * recall_probability(self.dim, cosine, size) for size, count in sizes.items()) / sizes.total()
 
     def baseline(self) -> Task:
@@ -113,8 +111,7 @@ def _chosen(values: dict[str, list[str]], get: Sequence[str] | None) -> list[str
     """By default, the fields that have something to recall, as far as their values can be searched quickly."""
     if get:
         for field in get:
-            if field not in values:
-                raise InputError(f"there is no field {field!r}; the fields are {', '.join(values)}")
+            require_field(field, list(values))
         return list(get)
     chosen, total = list[str](), 0
     for field, known in values.items():

@@ -35,11 +35,8 @@ class Running(CoreTask):
     ) -> None:
         machine = replace(machine or Machine(), faults=True)
         self._program, self._machine = program, machine if dim is None else replace(machine, dim=dim)
-        self.name, self.dim, self.rows = (
-            name or getattr(program, "__name__", "program"),
-            self._machine.dim,
-            machine.items,
-        )
+        self.name = name or str(getattr(program, "__name__", "program"))
+        self.dim, self.rows = self._machine.dim, machine.items
         core = _Listening(self._machine)
         clean = self._run(core)
         self.truth = clean[:, 0] if expected is None else np.asarray(expected, object).ravel()

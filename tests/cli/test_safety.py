@@ -1,5 +1,6 @@
 """No command loses a file, and none takes a user's text for code."""
 
+import io
 import json
 import os
 import resource
@@ -114,6 +115,13 @@ def test_names_keep_their_spelling_through_query_training_a_saved_model_and_pred
     assert sorted(model.labels) == sorted(model.schema.columns[0].categories) == sorted(names)
     result = json.loads(hyperloom("predict model.npz data.csv --json")[1])
     assert (result["predictions"], result["accuracy"]) == (names * 6, 1)
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped(hyperloom, monkeypatch):
+    Path("names.csv").write_text("Name,Age\nZo\xeb,3\n", "utf-8")
+    monkeypatch.setattr(sys, "stdout", terminal := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    assert hyperloom("query names.csv --get Name")[0] == 0
+    assert terminal.buffer.getvalue() == b"Zo\\xeb\n"
 
 
 def test_a_full_disk_is_named_and_leaves_the_earlier_model(files):

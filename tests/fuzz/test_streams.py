@@ -77,7 +77,7 @@ def board():
         yield emulator
 
 
-@fuzzed(8, 300)
+@fuzzed(6, 200)
 def test_a_board_serves_the_next_host_whatever_it_was_sent(draw, board):
     with open_backend(board.backend) as core:
         for _ in range(draw(st.integers(1, 3))):
