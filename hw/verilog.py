@@ -55,6 +55,8 @@ _WAIVERS = (
     ("Tests for equality, whose narrower operand is extended.", "[=!]=|!", ["WIDTH"]),
     ("Checks of order, of which some always hold at this size.", "[<>]=?", ["WIDTH", "CMPCONST", "UNSIGNED"]),
 )
+# Yosys takes time in the square of a block's length to read it, so each word of a long image gets its own `initial`.
+_LONG_IMAGE = re.compile(r"^  initial begin\n((?:    .*\n){4097,})  end\n", re.M)
 _ATTRIBUTE = re.compile(r"^ *\(\* (?!no_rw_check|ram_style|keep ).*\n", re.M)
 
 
@@ -161,6 +163,7 @@ def flat_module(
 
     text = cached_file("design.v", [identity, suffix, str(asic), *_generator_identity()], build).read_text()
     body = _ATTRIBUTE.sub("", text.partition(");\n")[2]).replace(TOP, top)
+    body = _LONG_IMAGE.sub(lambda image: image[1].replace("    ", "  initial "), body)
     header = HEADER.format(banner=comment, name=top + suffix, pins=",\n  ".join(map(", ".join, [["clk, rst"], *pins])))
     return header + _with_waivers(body) + macro_models(macros_in(body, top + suffix), top + suffix)
 

@@ -162,3 +162,12 @@ def test_the_written_quantisation_gives_the_codes_that_the_hardware_needs(tmp_pa
 def test_a_model_of_two_classes_runs_though_part_of_its_row_number_is_constant():
     classes = random(2, dim=16).to_bipolar()
     assert RtlClassifier(import_vectors(classes).model, width=8).predict(classes[[1, 0, 1]]) == [1, 0, 1]
+
+
+@pytest.mark.long
+def test_a_long_memory_image_is_written_word_by_word_and_still_holds_the_model(tmp_path):
+    vectors = random(11, dim=4400).to_bipolar()
+    model = import_vectors(vectors[:2], keys=vectors[2:3], levels=vectors[3:]).model
+    verilog = generate(ClassifierConfig(model=model, width=8), tmp_path)[0].read_text()
+    assert verilog.count("\n  initial \\") > 4096
+    assert [verdict.failure for verdict in verify(tmp_path, seeds=[])] == [None]
