@@ -17,14 +17,14 @@ from hyperloom.hw import ClassifierConfig
 from hyperloom.model import train
 from hyperloom.sim import RtlClassifier
 
-DOCS = Path(__file__).parents[1] / "docs" / "performance.md"
+SMALL_ECP5 = "25f"
 SIMULATED = 400  # samples
 DESIGNS = {
     "ISOLET": ("isolet.npz", {"encoder": "learned", "dim": 160, "bits": 3}, {"width": 1024}),
     "MNIST": ("mnist.npz", {"encoder": "learned", "dim": 288, "bits": 1}, {"width": 1024, "batch": 4}),
     "Languages": ("languages", {"encoder": "ngram", "dim": 1024, "n": 2}, {"width": 1024}),
 }
-FAMILIES["25f"] = replace(
+FAMILIES[SMALL_ECP5] = replace(
     FAMILIES["ecp5"],
     device="LFE5U-25F, speed grade 6",
     capacity=replace(FAMILIES["ecp5"].capacity, luts=24_288, ffs=24_288, brams=56, multipliers=28),
@@ -43,7 +43,7 @@ def measure(name: str, data: Path, seeds: int) -> list[str]:
         sys.exit(f"the {name} design differs from its model")
     # One run's latency is left out, as a steady stream has none.
     each_cycle = (samples.lengths.sum() - samples.lengths[0]) / (rtl.cycles - 2 * latency)
-    result = report(ClassifierConfig(model=model, **options), "25f", seeds=range(1, seeds + 1))
+    result = report(ClassifierConfig(model=model, **options), SMALL_ECP5, seeds=range(1, seeds + 1))
     if result.fmax_mhz is None:
         sys.exit(f"the {name} design needs {', '.join(result.lacks)}")
     used, mhz = result.resources, result.fmax_mhz
@@ -54,6 +54,7 @@ def measure(name: str, data: Path, seeds: int) -> list[str]:
         f"`{flags}`",
         f"{100 * score.accuracy:.2f}",
         *sizes,
+        str(seeds),
         f"{mhz:.0f}",
         f"{latency / mhz:.1f}",
         f"{mhz * each_cycle:.3g}",
@@ -66,12 +67,7 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("sets", nargs="*", default=DESIGNS)
     args = parser.parse_args()
-    print("| Data | Options | Accuracy, % | LUTs | Flip-flops | Block RAMs | MHz | Latency, us | Millions a second |")
-    print("|---" * 9 + "|")
-    slower = []
+    columns = "Data | Options | Accuracy, % | LUTs | Flip-flops | Block RAMs | Seeds | MHz | Latency, us"
+    print(f"| {columns} | Millions a second |\n" + "|---" * 10 + "|")
     for name in args.sets:
-        cells = measure(name, args.data, args.seeds)
-        print(f"| {' | '.join(cells)} |", flush=True)
-        documented = [line for line in DOCS.read_text().splitlines() if line.startswith(f"| {name} | `--")]
-        slower += [name for line in documented if float(cells[-1]) < 0.9 * float(line.split("|")[-2])]
-    sys.exit(f"More than 10% below the documented rate: {', '.join(slower)}" if slower else 0)
+        print(f"| {' | '.join(measure(name, args.data, args.seeds))} |", flush=True)

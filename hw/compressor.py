@@ -15,8 +15,8 @@ from hyperloom.hw.streams import delay, wire
 
 Heap = list[Value]
 
-# On one carry chain, for each level between registers. A longer one is slower, but each has idle cells at its ends.
-CHAIN_BITS = 18
+# On one carry chain, by the levels between registers. A longer one is slower, but each has idle cells at its ends.
+CHAIN_BITS = {1: 18, 2: 24}
 WORD_BITS = 32  # of a register whose bits are picked out one by one: a wider one compiles slowly for simulation
 
 
@@ -113,7 +113,7 @@ def popcount(m: Module, bits: Value, levels: int, *, keep: int, last: Value) -> 
         level += 1
         is_registered = level % levels == 0 or len(numbers) == 2
         waiting = [bit for word in spares for bit in word]
-        numbers = _add_pairs(m, numbers, waiting[::2], levels * CHAIN_BITS, is_registered)
+        numbers = _add_pairs(m, numbers, waiting[::2], CHAIN_BITS[levels], is_registered)
         rest = waiting[1::2]
         spares = [Cat(rest[start:][:WORD_BITS]) for start in range(0, len(rest), WORD_BITS)]
         if is_registered:
@@ -181,7 +181,8 @@ def _add_pairs(m: Module, numbers: list[Value], carries: list[Value], room: int,
     of the sum below.
     """
     bits = len(numbers[0]) + 1
-    count, sums = max(room // bits, 1), []
+    chains = -(-len(carries) // max(room // bits, 1))
+    count, sums = -(-len(carries) // chains), []
     for start in range(0, len(carries), count):
         pairs = range(start, min(start + count, len(carries)))
         a, b = (Cat(Cat(carries[pair], numbers[2 * pair + side]) for pair in pairs) for side in (0, 1))
