@@ -3,7 +3,7 @@
 A bit is `2 * node`, plus 1 if it is inverted. Each node has a kind and three input bits.
 """
 
-from collections import ChainMap
+from collections import ChainMap, defaultdict
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -65,6 +65,7 @@ class Circuit:
         self.outputs: Bits = []
         self._words: dict[int, Word] = {}
         self._signals: dict[int, _ast.Signal] = {}
+        self._assigned: defaultdict[int, set[int]] = defaultdict(set)  # by one domain: others may drive other bits
         self._top = Fragment.get(component, None)  # held, so that no identity is used twice
         self._ports = [(member, _ast.Value.cast(port)) for _, member, port in component.signature.flatten(component)]
         self._fragment(self._top)
@@ -223,6 +224,7 @@ class Circuit:
             self._memory(fragment)
         for domain, statements in fragment.statements.items():
             state: State = ChainMap()
+            self._assigned.clear()
             self._run(statements, state, is_clocked=domain != "comb")
             for identity, (*bits, enable) in state.items():
                 signal = self._signals[identity]
@@ -230,7 +232,8 @@ class Circuit:
                     kept = signal.attrs.get("keep")
                     initial = self._needing([]) if kept else _bits_of(signal.init, len(bits))
                     bits = self._nodes(Kind.FLOP, bits, enable, initial)
-                self._drive(self._words[identity].bits, bits)
+                wires, places = self._words[identity].bits, self._assigned[identity]
+                self._drive([wires[place] for place in places], [bits[place] for place in places])
         for subfragment, *_ in fragment.subfragments:
             self._fragment(subfragment)
 
@@ -282,6 +285,7 @@ class Circuit:
                 self._word(target)
                 before = self._current(id(target), state, is_clocked)
                 bits = bits[: max(len(before) - 1 - start, 0)]
+                self._assigned[id(target)].update(range(start, start + len(bits)))
                 after = [*before[:start], *bits, *before[start + len(bits) : -1], ONE] if bits else before
                 state[id(target)] = after if when == ONE else self._mux(when, after, before)
             case _ast.Slice():

@@ -80,6 +80,23 @@ class Wasteful(wiring.Component):
         return m
 
 
+class TwoDomains(wiring.Component):
+    a: In(60)
+    b: In(60)
+    o: Out(60)
+
+    def elaborate(self, platform):
+        m = Module()
+        m.d.sync += self.o[:20].eq(self.a[:20] ^ self.b[:20])
+        m.d.comb += self.o[20:].eq(self.a[20:] & self.b[20:])
+        return m
+
+
+def test_the_estimate_keeps_both_parts_of_a_signal_that_two_domains_drive():
+    size = estimate(TwoDomains(), "ecp5")
+    assert (size.luts, size.ffs) == pytest.approx((60, 20), rel=0.1)
+
+
 def test_the_estimate_takes_any_component_and_leaves_out_unused_logic():
     size = estimate(Wasteful(), "ecp5")
     assert (size.luts, size.ffs) == pytest.approx((50, 50), rel=0.1)
