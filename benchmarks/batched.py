@@ -14,7 +14,7 @@ from hyperloom.boards.report import report
 from hyperloom.hw import ItemMemoryConfig
 from hyperloom.model import random
 
-CONFIG = ItemMemoryConfig(width=64, items=48, top_k=1, banks=16, queries=8)
+CONFIG = ItemMemoryConfig(width=128, items=48, top_k=1, banks=8, queries=6)
 COUNT = 1000  # of rows and of queries, for the processor
 
 

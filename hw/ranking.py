@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 
 from hyperloom.hw.pairs import is_paired, pair_distances
 from hyperloom.hw.rows import RowsConfig
-from hyperloom.hw.streams import carry_on, delay, drive, has_room, stream_of, wire
+from hyperloom.hw.streams import carry_on, delay, drive, has_room, skid, stream_of, wire
 from hyperloom.model.isa import Status
 from hyperloom.model.ranking import ALL
 
@@ -84,8 +84,9 @@ class Ranking(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         config, queries = self._config, range(self._config.queries)
-        advance = Signal()
-        candidates = self._one_row_at_a_time(m, advance)
+        candidates = self._one_row_at_a_time(m)
+        if config.queries > 1:  # their counts come from all over a chip, too far for a stall to reach through logic
+            candidates = skid(m, candidates)
         row = candidates.p
 
         entry, places = _match_layout(config), range(config.top_k)
@@ -110,7 +111,7 @@ class Ranking(wiring.Component):
                     m.d.sync += [Cat(filled).eq(0), draining.eq(0)]
         with m.Else():
             m.d.comb += [
-                advance.eq(room),
+                candidates.ready.eq(room),
                 valid.eq(candidates.valid & row.matched.any() & (row.goal.k == ALL)),
                 result.matched.eq(row.matched),
                 result.matches.eq(Cat(offered)),
@@ -133,8 +134,8 @@ class Ranking(wiring.Component):
                 m.d.sync += held.eq(Mux(beats[place - 1], best[place - 1], entry) if place else entry)
         m.d.sync += filled.eq(Cat(1, filled))
 
-    def _one_row_at_a_time(self, m: Module, advance: Value) -> stream.Interface:
-        config, counts = self._config, self.i.p.counts
+    def _one_row_at_a_time(self, m: Module) -> stream.Interface:
+        config, counts, advance = self._config, self.i.p.counts, Signal()
         each_row = config.queries + is_paired(config)
         of_rows, shared = counts[: config.banks * each_row], counts[config.banks * each_row :]
         number = counts.shape().elem_shape
@@ -163,4 +164,6 @@ class Ranking(wiring.Component):
         if is_paired(config):
             chosen = carry_on(m, chosen, advance, distances=Cat(pair_distances(config, list(chosen.p.counts))))
         within = Cat(distance <= chosen.p.goal.radius for distance in chosen.p.distances)
-        return carry_on(m, chosen, advance, matched=chosen.p.matched & within)
+        candidates = carry_on(m, chosen, advance, matched=chosen.p.matched & within)
+        m.d.comb += advance.eq(candidates.ready)
+        return candidates
