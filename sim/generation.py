@@ -1,7 +1,6 @@
 """A design's folder: Verilog, configuration, a page on its ports, test vectors and a testbench."""
 
 import inspect
-import json
 import random
 from importlib.metadata import version
 from pathlib import Path
@@ -16,12 +15,10 @@ from hyperloom.hw.classifier.pipeline import DEFAULT_CLOCK
 from hyperloom.hw.constraints import require_clock, to_sdc
 from hyperloom.hw.macros import macros_in
 from hyperloom.hw.verilog import banner, for_asic, module_name, pins_of
-from hyperloom.model import Classifier
-from hyperloom.model.learning.datasets import Column
-from hyperloom.model.learning.quantiser import WHOLE, Quantiser
 from hyperloom.sim.benches import make_traffic
-from hyperloom.sim.driver import header_facts
+from hyperloom.sim.c_header import header_facts
 from hyperloom.sim.manifest import MODEL_SUFFIX, SUFFIX, Manifest
+from hyperloom.sim.model_inputs import describe_inputs
 from hyperloom.sim.traffic import Traffic
 from hyperloom.tools.writing import write_files
 
@@ -80,33 +77,8 @@ def generate(
         pins = wrapper_pins(bus) if bus else pins_of(config)
         files[f"{top}.sdc"] = comment.replace("// ", "# ") + f"\n# For {[*verilog][-1]}.\n" + to_sdc(pins, clock)
     if isinstance(config, ClassifierConfig):
-        files |= {f"{top}.inputs.json": _inputs(config.model), top + MODEL_SUFFIX: model_bytes(config.model)}
+        files |= {f"{top}.inputs.json": describe_inputs(config.model), top + MODEL_SUFFIX: model_bytes(config.model)}
     return write_files(Path(folder), files | vectors)
-
-
-def _inputs(model: Classifier) -> str:
-    """What a classifier's user must know: the label of each row, and where each value on s_axis comes from."""
-    described: dict[str, object] = {"labels": model.labels.tolist()}
-    quantiser = getattr(model.encoder, "quantiser", None)
-    if isinstance(quantiser, Quantiser):
-        columns = model.schema.columns or [Column(str(place + 1)) for place in range(quantiser.columns)]
-        features = []
-        for place, source in enumerate(quantiser.source):
-            column, category = columns[source], quantiser.category[place]
-            feature: dict[str, object] = {"column": column.name}
-            if column.categories and category != WHOLE:
-                feature["equals"] = column.categories[category]
-            else:
-                feature |= {"categories": column.categories} if column.categories else {}
-                feature["missing"] = quantiser.fill[source]
-            scaling = {
-                "gain": quantiser.gain[place],
-                "offset": quantiser.offset[place],
-                "top": int(quantiser.tops[place]),
-            }
-            features.append(feature | scaling)
-        described |= {"quantised_on_chip": bool(quantiser.input_bits), "features": features}
-    return json.dumps(described, indent=1) + "\n"
 
 
 def _vectors(traffic: Traffic) -> dict[str, str]:
