@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hyperloom.hw import Config
+from hyperloom.hw.axi import WRAPPER_SUFFIX
 from hyperloom.model import InputError
 from hyperloom.sim.generation import generate
 from hyperloom.sim.manifest import SUFFIX, read_manifest
@@ -68,6 +69,8 @@ def _runs(manifest: Path, seeds: list[int], simulator: str, work: Path, waves: P
     top = read_manifest(manifest).name
     if not (verilog := manifest.with_name(f"{top}.v")).is_file():
         raise InputError(f"{verilog} is missing, though {manifest.name} describes it")
+    if (wrapper := manifest.with_name(f"{top}{WRAPPER_SUFFIX}.v")).exists():
+        log.warning("The benches check %s, and not its wrapper %s.", verilog.name, wrapper.name)
     log.info("Compiling %s.", top)
     simulation = Simulation(simulator, manifest, top, work / "plain")
     for seed in seeds:
