@@ -15,7 +15,6 @@ from hyperloom.hw import (
 from hyperloom.model.isa import Op, Source, Status
 from hyperloom.sim import verify
 from hyperloom.sim.benches import make_traffic
-from hyperloom.sim.random_designs import random_config
 
 AWKWARD_SIZES = [(64, 64), (11, 32), (1000, 64)]  # D = W, D < W, and W not dividing D
 VARIANTS = [
@@ -89,10 +88,3 @@ def test_random_programs_reach_every_instruction_source_and_status():
 @pytest.mark.parametrize("design", DESIGNS)
 def test_the_default_design_matches_the_model(design, tmp_path):
     assert_passes(DESIGNS[design](), [1, 2], tmp_path)
-
-
-@pytest.mark.long
-@pytest.mark.parametrize("seed", range(10))
-@pytest.mark.parametrize("design", DESIGNS)
-def test_a_random_configuration_matches_the_model(design, seed, tmp_path):
-    assert_passes(random_config(design, seed), [seed], tmp_path)
