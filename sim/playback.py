@@ -1,12 +1,13 @@
 """Playing a bench's traffic to a design, with stalls and resets, and checking every beat that comes back."""
 
 import random
+from collections import Counter
 from typing import Protocol
 
 from hyperloom.hw import Config
 from hyperloom.hw.ports import Port
 from hyperloom.sim.benches import make_traffic
-from hyperloom.sim.traffic import Traffic
+from hyperloom.sim.traffic import LONGEST_TURN, Traffic
 
 PERIOD = 10  # ns
 PATIENCE = 200  # cycles beyond a run's budget for which nothing may move
@@ -68,9 +69,10 @@ class Stream:
         self.beats, self._pins = traffic.beats[port.name], pins
         self._valid, self._ready, self._payload = *port.pins[:2], port.payload_pins.items()
         pins.write(self._valid if port.is_input else self._ready, 0)
-        self.position = 0
+        self.position, self.times = 0, list[int]()  # the cycle of each beat so far
         self._active = False  # our valid on an input, our ready on an output
         self._waiting = self._moved = False  # in the last cycle, a beat was offered and left, or taken
+        self._overtakes: Counter[Stream] = Counter()
 
     def drive(self, positions: dict[str, int]) -> None:
         if not self.port.is_input:
@@ -86,7 +88,7 @@ class Stream:
             for pin, bits in self._payload:
                 self._pins.write(pin, beat % (1 << bits.stop) >> bits.start)
 
-    def sample(self) -> bool:
+    def sample(self, cycle: int) -> bool:
         """Check the pins just before a clock edge. Returns whether a beat moves on it."""
         if self.port.is_input:
             offered, taken = self._active, bool(self._pins.read(self._ready))
@@ -99,8 +101,20 @@ class Stream:
             elif self._waiting:
                 raise MismatchError(f"{self.port.name} withdrew beat {self.position} before it was taken")
         self._waiting, self._moved = offered and not taken, offered and taken
-        self.position += self._moved
+        if self._moved:
+            self.position += 1
+            self.times.append(cycle)
         return self._moved
+
+    def check_turn(self, rivals: list["Stream"]) -> None:
+        if not self._waiting:
+            self._overtakes.clear()
+            return
+        for rival in rivals:
+            if rival._moved and rival.port.unpack(rival.beats[rival.position - 1])["last"]:
+                self._overtakes[rival] += 1
+                if self._overtakes[rival] > LONGEST_TURN:
+                    raise MismatchError(f"{self.port.name} beat {self.position} is starved by {rival.port.name}")
 
     def _compare(self, beat: int) -> None:
         where = f"{self.port.name} beat {self.position}"
@@ -116,6 +130,15 @@ class Stream:
         stray = beat ^ self.port.pack(**fields)
         shown = [f"{name}={value:#x}" if value >> 20 else f"{name}={value}" for name, value in fields.items()]
         return " ".join([*shown, f"padding={stray:#x}"] if stray else shown)
+
+
+def _check_speed(traffic: Traffic, cycles: int, times: dict[str, list[int]]) -> None:
+    if cycles > traffic.budget:
+        raise MismatchError(f"the design is slow: {cycles} cycles where {traffic.budget} are allowed")
+    for port, beats, allowed in traffic.paces:
+        if (taken := times[port][beats[-1]] - times[port][beats[0] - 1]) > allowed:
+            where = f"{port} beats {beats[0]} to {beats[-1]}"
+            raise MismatchError(f"the design is slow: {where} take {taken} cycles where {allowed} are allowed")
 
 
 class Player:
@@ -144,17 +167,20 @@ class Player:
         await self._clock([])
         self._pins.write("rst", 0)
 
+        rivals = [stream for stream in streams if stream.port.name in traffic.rivals]
         start = moved_at = self.cycles
         while unfinished := [stream for stream in streams if stream.position < len(stream.beats)]:
             if self.cycles - start == cut:
                 return
             if await self._clock(streams):
                 moved_at = self.cycles
+                for stream in rivals:
+                    stream.check_turn(rivals)
             elif self.cycles - moved_at > traffic.budget + PATIENCE + LONGEST_JAM * stalling:
                 waiting = ", ".join(f"{stream.port.name} beat {stream.position}" for stream in unfinished)
                 raise MismatchError(f"the design hangs: still waiting for {waiting}")
-        if not stalling and self.cycles - start > traffic.budget:
-            raise MismatchError(f"the design is slow: {self.cycles - start} cycles where {traffic.budget} are allowed")
+        if not stalling:
+            _check_speed(traffic, self.cycles - start, {stream.port.name: stream.times for stream in streams})
         for _ in range(QUIET_CYCLES):
             await self._clock(streams)
 
@@ -163,7 +189,7 @@ class Player:
         for stream in streams:
             stream.drive(positions)
         await self._pins.settle()
-        moved = sum(stream.sample() for stream in streams)
+        moved = sum(stream.sample(self.cycles) for stream in streams)
         await self._pins.tick()
         self.cycles += 1
         self.beats += moved

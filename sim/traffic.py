@@ -10,6 +10,8 @@ import numpy as np
 from hyperloom.hw import Config
 from hyperloom.model import Vectors, indexed
 
+LONGEST_TURN = 3
+
 
 class Gate(NamedTuple):
     """Hold a beat back until `port` has moved this many beats."""
@@ -18,11 +20,20 @@ class Gate(NamedTuple):
     beats: int
 
 
+class Pace(NamedTuple):
+    """If no port stalls, these `beats` of `port` take at most `cycles`, counted from the beat before them."""
+
+    port: str
+    beats: range
+    cycles: int
+
+
 class Traffic:
     """The beats of every port, in order, for one run from reset.
 
     `budget` is the most cycles that the run may take if no port stalls. `after_cut` says that the run before
-    was cut short, which matters to a design that reset does not clear.
+    may have been cut short, which matters to a design that reset does not clear. `rivals` are the input ports
+    that must take turns: while one waits, no other may finish more than LONGEST_TURN operations.
     """
 
     def __init__(self, config: Config, rng: random.Random, after_cut: bool = False) -> None:
@@ -31,6 +42,8 @@ class Traffic:
         self.beats: dict[str, list[int]] = {name: [] for name in self.ports}
         self.gates: dict[str, dict[int, Gate]] = {name: {} for name in self.ports}
         self.budget = 0
+        self.paces: list[Pace] = []
+        self.rivals: set[str] = set()
         self._latest: Gate | None = None
 
     def repeats(self, cycles_each: int, least: int = 4) -> range:

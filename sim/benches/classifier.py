@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from hyperloom.hw import ClassifierConfig
-from hyperloom.hw.classifier.memories import encoder_images, load_beats, shapes
+from hyperloom.hw.classifier.memories import CHUNK, encoder_images, load_beats, shapes
 from hyperloom.model import Outcome, Vectors, indexed, stack
 from hyperloom.model.faults import Settings
 from hyperloom.model.faulty_search import faulty_candidates
@@ -18,10 +18,10 @@ from hyperloom.model.learning.quantiser import WHOLE, Quantiser
 from hyperloom.model.learning.samples import Samples
 from hyperloom.model.learning.splitting import draws
 from hyperloom.model.ranking import rank
-from hyperloom.sim.benches.blocks import some_ber, some_settings, some_sites
+from hyperloom.sim.benches.faults import some_ber, some_settings, some_sites
 from hyperloom.sim.benches.item_memory import TURN_CYCLES
 from hyperloom.sim.samples import sample_beats
-from hyperloom.sim.traffic import Gate, Traffic
+from hyperloom.sim.traffic import LONGEST_TURN, Gate, Traffic
 
 AFFORDABLE = 3000  # cycles that a bench spends on one corner case
 QUEUE_FILL = 14  # samples that more than fill every stage behind a stalled output
@@ -30,37 +30,42 @@ QUEUE_FILL = 14  # samples that more than fill every stage behind a stalled outp
 def classifier(traffic: Traffic, config: ClassifierConfig) -> None:
     bench, layout, rng = _Bench(traffic, config), config.layout, traffic.rng
     # Reset leaves the classes alone, so only these rows are ever changed, and each run puts them back.
-    changed = sorted({0, layout.items - 1})
+    ends, is_short = sorted({0, layout.items - 1}), layout.items * config.beats <= AFFORDABLE // 30
+    changed = range(layout.items) if is_short else ends
     images = encoder_images(layout, config.model)
     is_small = sum(len(words) * shapes(layout)[name].chunks for name, words in images.items()) <= AFFORDABLE // 4
     is_lost = config.blank or (is_small and traffic.after_cut)
     bench.load(images if is_lost else {name: words[:2] for name, words in images.items()})
     bench.restore(range(layout.items) if config.blank else changed if traffic.after_cut else [])
     enough = min(QUEUE_FILL, AFFORDABLE // 4 // layout.cycles())
-    bench.run_among_others(len(traffic.repeats(2 * layout.cycles(), least=max(2 * layout.batch, enough))), changed)
+    bench.run_among_others(len(traffic.repeats(2 * layout.cycles(), least=max(2 * layout.batch, enough))), ends)
 
     if is_small:  # a trained encoder leaves some bits constant, and to load it again shows little of the load port
-        bench.use(_scrambled(config.model.encoder, rng))
-    bench.write(changed[0], traffic.some_vector())
+        bench.use(_scrambled(config, rng))
+    bench.load_past_ends()
+    bench.write_and_read(changed[0], traffic.some_vector())
+    bench.write_and_read(rng.randrange(layout.items, 1 << layout.items.bit_length()), traffic.some_vector())
     bench.write(changed[-1], None)
     bench.run(1)
     if layout.learns:
-        labels = [*changed, *changed, layout.items, None, None]
+        labels = [*ends, *ends, layout.items, None, None]
         bench.run(3, [changed[-1], changed[0], None])
-        for row in changed * (layout.cycles() * 12 <= AFFORDABLE):  # before the counters' ends hide how they began
+        for row in ends * (layout.cycles() * 12 <= AFFORDABLE):  # before the counters' ends hide how they began
             bench.run(lessons := rng.randint(1, 6), [row] * lessons)
             bench.read(row)
         if layout.cycles() * 2 * TOP <= AFFORDABLE:
             bench.run(2 * TOP, [rng.choice(labels) for _ in range(2 * TOP)])
             bench.run(3 * TOP // 2, [0] * (3 * TOP // 2))
     if layout.faults:
-        bench.restore(changed)
+        bench.restore(ends)
         for ber in (0.2, 0.03, some_ber(rng)):
             bench.set_faults(ber)
             bench.run(2)
         bench.set_faults(0.0)
     for row in changed:
         bench.read(row)
+        bench.write(row, None)
+    bench.run(1)  # with no class left, if the memory is short
     bench.restore(changed)
     if is_small:
         bench.use(config.model.encoder)
@@ -85,9 +90,19 @@ class _Bench:
 
     def load(self, images: dict[str, list[int]]) -> None:
         for fields in load_beats(self.layout, images):
-            self._begin("s_axis_load")
-            self.traffic.beat("s_axis_load", **fields)
-            self._finish("s_axis_load", 1)
+            self._load_beat(fields)
+
+    def load_past_ends(self) -> None:
+        """A word that a memory does not have is dropped."""
+        for number, shape in enumerate(shapes(self.layout).values()):
+            highest = (1 << self.traffic.ports["s_axis_load"].layout["address"].width) - 1
+            address = self.rng.choice([shape.depth, self.rng.randint(shape.depth, highest)])
+            self._load_beat({"chunk": self.rng.getrandbits(CHUNK), "address": address, "memory": number})
+
+    def _load_beat(self, fields: dict[str, int]) -> None:
+        self._begin("s_axis_load")
+        self.traffic.beat("s_axis_load", **fields)
+        self._finish("s_axis_load", 1)
 
     def use(self, encoder: Encoder) -> None:
         """Load the memories in which it differs from the one in use."""
@@ -108,15 +123,24 @@ class _Bench:
             self.learner.memory.delete(row)
         else:
             self.traffic.vector("s_axis_write", {"row": row, "delete": 0}, data=vector)
-            self.learner.write(row, vector)
+            if row < self.layout.items:
+                self.learner.write(row, vector)
         self._finish("s_axis_write", self.config.cycles["per class written"] + TURN_CYCLES)
+
+    def write_and_read(self, row: int, vector: Vectors) -> None:
+        """The read is offered as soon as the write has begun, and must see all of it."""
+        begun = Gate("s_axis_write", len(self.traffic.beats["s_axis_write"]) + 1)
+        self.write(row, vector)
+        self._finished = begun
+        self.read(row)
 
     def read(self, row: int) -> None:
         memory = self.learner.memory
+        is_live = row < self.layout.items and bool(memory.live[row])
         self._begin("s_axis_read")
         self.traffic.beat("s_axis_read", row=row)
-        vector = memory.read(row) if memory.live[row] else Vectors.zeros(dim=self.config.dim)
-        self.traffic.vector("m_axis_read", data=vector, user=not memory.live[row])
+        vector = memory.read(row) if is_live else Vectors.zeros(dim=self.config.dim)
+        self.traffic.vector("m_axis_read", data=vector, user=not is_live)
         self._finish("m_axis_read", self.config.beats + 2 * TURN_CYCLES)
 
     def run_among_others(self, count: int, rows: list[int]) -> None:
@@ -124,10 +148,12 @@ class _Bench:
         before = self._finished
         self.run(count)
         results = len(self.traffic.beats["m_axis"])
-        for row in rows:
-            for operation in (self.read, lambda row: self.restore([row])):
-                self._finished = Gate("m_axis", results - self.rng.randrange(count)) if row else before
-                operation(row)
+        self.traffic.rivals = {"s_axis_read", "s_axis_write"}
+        for operation in (self.read, lambda row: self.restore([row])):
+            gate = self.rng.choice([before, before, Gate("m_axis", results - self.rng.randrange(count))])
+            for _ in range(LONGEST_TURN + 2):
+                self._finished = gate
+                operation(self.rng.choice(rows))
         self._finished = Gate("m_axis", results)
         self.read(rows[-1])
 
@@ -208,8 +234,9 @@ class _Bench:
         self.traffic.budget += cycles
 
 
-def _scrambled(encoder: Encoder, rng: random.Random) -> Encoder:
-    """An encoder of the same shape, with random vectors and thresholds wherever its hardware stores them."""
+def _scrambled(config: ClassifierConfig, rng: random.Random) -> Encoder:
+    """An encoder for the same hardware, with other contents in every memory."""
+    encoder = config.model.encoder
 
     def vectors(count: int) -> Vectors:
         return indexed(np.arange(count), dim=encoder.dim, seed=rng.getrandbits(32))
@@ -219,6 +246,12 @@ def _scrambled(encoder: Encoder, rng: random.Random) -> Encoder:
 
     if isinstance(encoder, Precoded):
         return encoder
+    quantiser = encoder.quantiser
+    if not isinstance(quantiser, Quantiser):
+        quantiser = replace(quantiser, symbols=np.roll(quantiser.symbols, 1))
+    elif config.layout.scaling:
+        quantiser = replace(quantiser, gain=np.roll(quantiser.gain, 1), offset=np.roll(quantiser.offset, 1))
+    encoder = replace(encoder, quantiser=quantiser)  # type: ignore[arg-type]
     if isinstance(encoder, Projection):
         middle, spread = encoder.largest_sum / 2, encoder.largest_sum / encoder.weights.count**0.5 / 3
         thresholds = np.array([rng.gauss(middle, spread) for _ in range(encoder.dim)])

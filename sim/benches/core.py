@@ -6,7 +6,7 @@ from hyperloom.hw import CoreConfig
 from hyperloom.model import Faults, Vectors, stack
 from hyperloom.model.interpreter import Interpreter
 from hyperloom.model.isa import INSTRUCTION, VECTOR_OPS, Flag, Job, Op, Part, Source, Status, fault_instructions
-from hyperloom.sim.benches.blocks import on_edge, some_ber, some_settings, some_sites
+from hyperloom.sim.benches.faults import on_edge, some_ber, some_settings, some_sites
 from hyperloom.sim.traffic import Traffic
 
 
@@ -45,7 +45,8 @@ class _Bench:
         self.may_flip = False
         traffic.budget += config.groups
 
-    def issue(self, op: int, **fields: int) -> None:
+    def issue(self, op: int, **fields: int) -> list[int]:
+        """Returns the distances of any matches that it reports."""
         traffic, config = self.traffic, self.config
         instruction = np.zeros((1, 1), INSTRUCTION)
         for name, value in {"op": op, **fields}.items():
@@ -70,6 +71,7 @@ class _Bench:
             traffic.budget += config.pass_cycles
         if self.may_flip:
             traffic.budget += max(-(-rows // config.banks), 1) * config.flip_cycles
+        return replies["distance"][replies["status"] == Status.MATCH].tolist()
 
     def operand(self, *sources: Source) -> dict[str, int]:
         config, rng = self.config, self.rng
@@ -132,7 +134,9 @@ class _Bench:
         stop = min(first + rng.randint(0, longest), config.items)
         flags = Flag.REPORT * (rng.random() < 0.8) | Flag.M * (rng.random() < 0.3)
         radius = rng.choice([config.dim, 2**32 - 1, config.dim - 1, config.dim // 2, 0])
-        self.issue(Op.SEARCH, flags=flags, a=first, b=stop, c=radius, k=rng.randint(0, config.top_k))
+        distances = self.issue(Op.SEARCH, flags=flags, a=first, b=stop, c=radius, k=rng.randint(0, config.top_k))
+        if distances:  # again, on the very distance of a row or just inside it
+            self.issue(Op.SEARCH, flags=flags, a=first, b=stop, c=max(rng.choice(distances) - rng.randint(0, 1), 0))
         self.issue(Op.EMIT, **self.operand(Source.FOUND))
 
     def delete(self) -> None:

@@ -11,8 +11,8 @@ from hyperloom.model.faults import Site
 from hyperloom.model.faulty_search import faulty_candidates
 from hyperloom.model.isa import Status
 from hyperloom.model.ranking import ALL, rank
-from hyperloom.sim.benches.blocks import some_ber, some_settings, some_sites
-from hyperloom.sim.traffic import Traffic
+from hyperloom.sim.benches.faults import some_ber, some_settings, some_sites
+from hyperloom.sim.traffic import LONGEST_TURN, Pace, Traffic
 
 TURN_CYCLES = 5  # for the turn to pass from one port to another
 
@@ -30,6 +30,7 @@ def item_memory(traffic: Traffic, config: ItemMemoryConfig) -> None:
         bench.write(row)
     bench.query(everything, k=0, radius=config.dim, query=~bench.memory.read(0))
     bench.query(everything, k=config.top_k, radius=config.dim)
+    bench.search_back_to_back()
     for _ in traffic.repeats(config.beats // 2 + 1, least=24):
         operation = rng.choice([bench.write, bench.write, bench.delete, bench.read, None, None, None])
         operation(bench.some_row()) if operation else bench.query(bench.some_range(8))
@@ -47,7 +48,8 @@ def item_memory(traffic: Traffic, config: ItemMemoryConfig) -> None:
     bench.write(0)
     bench.query(range(1))
     bench.ordered = False
-    for _ in range(3):
+    traffic.rivals = {"s_axis_write", "s_axis_read", "s_axis_query"}
+    for _ in range(LONGEST_TURN + 2):
         bench.read(0)
         bench.query(range(1))
         if config.items > 1:
@@ -134,6 +136,16 @@ class _Bench:
             status, self.dropped = Status.ADDRESS if self.dropped else Status.END, False
         traffic.beat("m_axis_result", status=status)
         self.searches, self.reads = self.searches + 1, self.reads + 1
+
+    def search_back_to_back(self) -> None:
+        """Once the pipeline is full, searches must keep to their stated rate."""
+        config, results = self.config, self.traffic.beats["m_axis_result"]
+        each, ends = config.cycles["per search of all rows"], []
+        for _ in range(min(10, 200 // each)):
+            self.query(range(config.items), k=config.top_k, radius=config.dim)
+            ends.append(len(results))
+        if len(ends) > 1:
+            self.traffic.paces.append(Pace("m_axis_result", range(ends[0], ends[-1]), each * (len(ends) - 1)))
 
     def _some_query(self) -> Vectors:
         return self._stored(self.some_row()) ^ (self.traffic.some_vector() & self.traffic.some_vector())
