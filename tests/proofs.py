@@ -1,11 +1,12 @@
-"""Proofs by ABC, inside Yosys, that a signal is never high: whatever the inputs."""
+"""Proofs that a signal is never high: whatever the inputs."""
 
-from amaranth import Cat, ClockDomain, ClockSignal, Const, Instance, Module, Mux, ResetSignal, Signal, Value
+from amaranth import Cat, ClockDomain, Const, Module, Mux, ResetSignal, Signal, Value
 from amaranth.back import rtlil
+from prover import abc_verdict
 
 from hyperloom.hw import to_verilog
 from hyperloom.hw.streams import fired
-from hyperloom.hw.verilog import stream_wires
+from hyperloom.hw.verilog import instance_of
 from hyperloom.tools.programs import run_yosys
 
 SECONDS = 600
@@ -14,32 +15,6 @@ TO_AIGER = """
 read_verilog design.v; read_rtlil harness.il; prep -flatten -top top; memory_map
 setundef -undriven -anyseq; techmap; opt_clean; dffunmap; aigmap; opt_clean; write_aiger -zinit proof.aig
 """
-# This Yosys runs ABC only to map a module, so it is given a trivial one, with a script that also does the proof.
-STUB = "module stub(input a, b, output y); assign y = a & b; endmodule\n"
-ABC = """
-write_blif stub.blif; read_aiger proof.aig; {}; write_status status.txt; write_aiger left.aig
-read_blif stub.blif; strash; if -K 4
-"""
-
-
-def run_abc(engine, folder):
-    """Run on proof.aig, and give the literals of the outputs afterwards. Those of constants are 0 and 1."""
-    (folder / "stub.v").write_text(STUB)
-    (folder / "proof.abc").write_text(ABC.format(engine))
-    run_yosys("read_verilog stub.v; techmap; abc -lut 4 -script proof.abc", folder)
-    header, *lines = (folder / "left.aig").read_bytes().split(b"\n")
-    latches, outputs = map(int, header.split()[3:5])
-    return [int(line) for line in lines[latches:][:outputs]]
-
-
-def abc_verdict(engine, folder, cycles=None):
-    """Whether the output of proof.aig stays low: `proved`, `refuted` or `undecided`."""
-    if run_abc(engine, folder) == [0]:  # the provers have no opinion of a constant
-        return "proved"
-    status, reached, *_ = (folder / "status.txt").read_text().split()
-    if status == "snl_UNK" and int(reached) + 1 == cycles:
-        return "proved"
-    return {"snl_UNSAT": "proved", "snl_SAT": "refuted"}.get(status, "undecided")
 
 
 class Proof:
@@ -65,46 +40,17 @@ class Proof:
     def claim(self, holds, when=1):
         self._claims.append(~holds & when)
 
-    def verdict(self, folder, *, simplify=False, cycles=None):
-        """`proved`, `refuted` or `undecided`, for all time or for the first `cycles`.
+    def feed(self, stream):
+        """From any source that keeps the stream rules: a beat that is offered stays, unchanged, until it is taken."""
+        waited, payload = self.register(stream.valid & ~stream.ready), Value.cast(stream.p)
+        self.m.d.comb += stream.valid.eq(waited | self.anything(1))
+        self.m.d.comb += payload.eq(Mux(waited, self.register(payload), self.anything(len(payload))))
 
-        To `simplify` helps where much data is constant.
-        """
-        engine = f"bmc3 -F {cycles}" if cycles else "pdr -t -c"
-        bad = Signal()
-        self.m.d.comb += bad.eq(Cat(self._claims).any() & ~ResetSignal())
-        (folder / "harness.il").write_text(rtlil.convert(self.m, ports=[self._domain.clk, bad, *self._free]))
-        (folder / "design.v").write_text(self.verilog)
-        run_yosys(TO_AIGER, folder)
-        return abc_verdict("scorr; dc2; " * simplify + f"{engine} -T {SECONDS}", folder, cycles)
-
-
-class StreamProof(Proof):
-    """A design's Verilog among neighbours that keep the stream rules. That for an ASIC starts in any state.
-
-    It claims that each output keeps them too: a beat that is offered stays, unchanged, until it is taken.
-    """
-
-    def __init__(self, config, *, free_data=-1, asic=True, **fixed):
-        """Only the bits `free_data` of a beat's data may be 1. `fixed` gives, by port, fields that are not free."""
-        super().__init__()
-        self.config, self.verilog = config, to_verilog(config, "dut", asic=asic)
-        self.ports = config.signature.create()
-        pins = [("i" if pin.is_input else "o", pin.name, pin.inner) for pin in stream_wires(self.ports, config.ports)]
-        self.m.submodules.dut = Instance("dut", *pins, i_clk=ClockSignal(), i_rst=ResetSignal())
-        for port in config.ports:
-            stream = getattr(self.ports, port.name)
-            payload = Value.cast(stream.p)
-            waited, before = self.register(stream.valid & ~stream.ready), self.register(payload)
-            if port.is_input:
-                self.m.d.comb += stream.valid.eq(waited | self.anything(1))
-                self.m.d.comb += payload.eq(Mux(waited, before, self.anything(len(payload))))
-                if "data" in dict(port.layout):
-                    self.m.d.comb += [bit.eq(0) for n, bit in enumerate(stream.p.data) if not free_data >> n & 1]
-                self.m.d.comb += [stream.p[name].eq(value) for name, value in fixed.get(port.name, {}).items()]
-            else:
-                self.m.d.comb += stream.ready.eq(self.anything(1))
-                self.claim(stream.valid & (payload == before), when=waited)
+    def drain(self, stream):
+        """Into any sink, with a claim that the stream keeps those rules."""
+        waited, payload = self.register(stream.valid & ~stream.ready), Value.cast(stream.p)
+        self.m.d.comb += stream.ready.eq(self.anything(1))
+        self.claim(stream.valid & (payload == self.register(payload)), when=waited)
 
     def count(self, step, period):
         counter = Signal(range(period))
@@ -130,6 +76,44 @@ class StreamProof(Proof):
         self.claim(~under_way[-1] & ~idle[-1])
         return picks, (ahead[:2] == 1) & output.valid
 
+    def keep(self, values, picks, step, beat, beats):
+        """For each of `values`, what it was on each beat of the operation that was picked."""
+        is_taking = Signal()
+        self.m.d.comb += is_taking.eq(Mux(beat == 0, picks, self.register(is_taking, step)))
+        return [[self.register(value, step & is_taking & (beat == n)) for n in range(beats)] for value in values]
+
+    def verdict(self, folder, *, simplify=False, cycles=None):
+        """`proved`, `refuted` or `undecided`, for all time or for the first `cycles`.
+
+        To `simplify` helps where much data is constant.
+        """
+        engine = f"bmc3 -F {cycles}" if cycles else "pdr -t -c"
+        bad = Signal()
+        self.m.d.comb += bad.eq(Cat(self._claims).any() & ~ResetSignal())
+        (folder / "harness.il").write_text(rtlil.convert(self.m, ports=[self._domain.clk, bad, *self._free]))
+        (folder / "design.v").write_text(self.verilog)
+        run_yosys(TO_AIGER, folder)
+        return abc_verdict("scorr; dc2; " * simplify + f"{engine} -T {SECONDS}", folder, cycles)
+
+
+class StreamProof(Proof):
+    """A design's Verilog with every input fed and every output drained. That for an ASIC starts in any state."""
+
+    def __init__(self, config, *, free_data=-1, asic=True, **fixed):
+        """Only the bits `free_data` of a beat's data may be 1. `fixed` gives, by port, fields that are not free."""
+        super().__init__()
+        self.config, self.verilog = config, to_verilog(config, "dut", asic=asic)
+        self.m.submodules.dut, self.ports = instance_of(config, "dut", ResetSignal())
+        for port in config.ports:
+            stream = getattr(self.ports, port.name)
+            if port.is_input:
+                self.feed(stream)
+                if "data" in dict(port.layout):
+                    self.m.d.comb += [bit.eq(0) for n, bit in enumerate(stream.p.data) if not free_data >> n & 1]
+                self.m.d.comb += [stream.p[name].eq(value) for name, value in fixed.get(port.name, {}).items()]
+            else:
+                self.drain(stream)
+
     def claim_results(self, inputs, beats_in, beats_out, result):
         """Each `beats_in` beats on the `inputs`, which move together, give the `beats_out` words of `result`."""
         streams, output = [getattr(self.ports, name) for name in inputs], self.ports.m_axis
@@ -141,12 +125,7 @@ class StreamProof(Proof):
             self.claim(fired(stream) == step)
         ends = beat_out == beats_out - 1
         picks, is_due = self.follow_one(step & (beat_in == 0), beat_in == 0, output, ends, patience=15)
-        is_taking = Signal()
-        self.m.d.comb += is_taking.eq(Mux(beat_in == 0, picks, self.register(is_taking, step)))
-        taken = [
-            [self.register(Value.cast(stream.p)[:-1], step & is_taking & (beat_in == beat)) for beat in range(beats_in)]
-            for stream in streams
-        ]
+        taken = self.keep([Value.cast(stream.p)[:-1] for stream in streams], picks, step, beat_in, beats_in)
         data = Value.cast(output.p)[:-1]
         words = Cat(result(*taken), Const(0, beats_out * len(data)))
         self.claim((data == words.word_select(beat_out, len(data))) & (output.p.last == ends), when=is_due)

@@ -8,13 +8,14 @@ from proofs import Proof, StreamProof
 
 from hyperloom import hw
 from hyperloom.hw.compressor import popcount, popcount_latency, totals
+from hyperloom.hw.ranking import Ranking
 from hyperloom.hw.streams import delay, fired
 from hyperloom.model import indexed
 from hyperloom.model.isa import Status
 
 long = pytest.mark.long
 DIM = 10  # two beats, the second mostly padding
-SEARCH_CYCLES = 30  # the prover finds no invariant for a search, so that proof is bounded
+SEARCH_CYCLES = 30  # the prover finds no invariant for a whole search, so that proof is bounded
 SIZE = {"dim": DIM, "width": 8}
 
 
@@ -67,7 +68,17 @@ def fault_injector():
     return proof
 
 
-def search(is_better=operator.lt, items=3):
+def claim_minimum(proof, rows, is_better, is_due, is_match, match, step):
+    """The only match, if any is live, is the nearest of `rows`, which are pairs of liveness and distance."""
+    found, nearest, least = Const(0), Const(0), Const(0)
+    for row, (is_live, distance) in enumerate(rows):
+        wins = is_live & (~found | is_better(distance, least))
+        found, nearest, least = found | is_live, Mux(wins, row, nearest), Mux(wins, distance, least)
+    proof.claim(is_match == (found & ~proof.register(is_match, step)), when=is_due)
+    proof.claim((match.row == nearest) & (match.distance == least), when=is_due & is_match)
+
+
+def search(is_better, items=3):
     """Among writes, deletions and reads, a search gives the nearest live row, and the lowest of equals."""
     everywhere = {"first": 0, "stop": items, "k": 1, "radius": 8, "ignore": 0}
     proof = StreamProof(
@@ -77,20 +88,30 @@ def search(is_better=operator.lt, items=3):
         s_axis_query=everywhere,
     )
     write, query, result = proof.ports.s_axis_write, proof.ports.s_axis_query, proof.ports.m_axis_result
-    found, nearest, least = Const(0), Const(0), Const(0)
+    picks, is_due = proof.follow_one(fired(query), 1, result, result.p.last, patience=31)
+    rows = []
     for row in range(items):
         writing = fired(write) & (write.p.row == row)
-        is_live, distance = (
-            proof.register(~write.p.delete, writing),
-            sum(proof.register(write.p.data, writing) ^ query.p.data)[:4],
-        )
-        wins = is_live & (~found | is_better(distance, least))
-        found, nearest, least = found | is_live, Mux(wins, row, nearest), Mux(wins, distance, least)
-    picks, is_due = proof.follow_one(fired(query), 1, result, result.p.last, patience=31)
-    found, nearest, least = (proof.register(value, picks) for value in (found, nearest, least))
-    is_match = found & ~proof.register(~result.p.last, fired(result))
-    proof.claim((result.p.status == Status.MATCH) == is_match, when=is_due)
-    proof.claim((result.p.row == nearest) & (result.p.distance == least), when=is_due & is_match)
+        is_live, stored = proof.register(~write.p.delete, writing), proof.register(write.p.data, writing)
+        rows.append((proof.register(is_live, picks), proof.register(sum(stored ^ query.p.data)[:4], picks)))
+    claim_minimum(proof, rows, is_better, is_due, result.p.status == Status.MATCH, result.p, fired(result))
+    return proof
+
+
+def ranking(is_better, items=3):
+    """The same of the part that picks the minimum, for any distances."""
+    proof = Proof()
+    proof.m.submodules.dut = dut = Ranking(hw.ItemMemoryConfig(dim=8, width=8, items=items, top_k=1))
+    command, goal = dut.command.p, dut.command.p.goal
+    proof.m.d.comb += [dut.command.valid.eq(1), command.stop.eq(items), goal.k.eq(1), goal.radius.eq(15)]
+    proof.m.d.comb += goal.status.eq(Status.END)
+    proof.feed(dut.i)
+    proof.drain(dut.o)
+    step, is_match = fired(dut.i), dut.o.p.status == Status.MATCH
+    row = proof.count(step, items)
+    picks, is_due = proof.follow_one(step & (row == 0), row == 0, dut.o, ~is_match, patience=15)
+    rows = proof.keep([dut.i.p.live, dut.i.p.counts[0]], picks, step, row, items)
+    claim_minimum(proof, zip(*rows, strict=True), is_better, is_due, is_match, dut.o.p.matches[0], fired(dut.o))
     return proof
 
 
@@ -103,11 +124,11 @@ def test_a_block_gives_each_result_once_in_order_and_in_time(block, tmp_path):
 
 
 @long
-def test_a_search_returns_the_true_minimum(tmp_path):
-    assert search().verdict(tmp_path, simplify=True, cycles=SEARCH_CYCLES) == "proved"
-    assert (
-        search(is_better=operator.le).verdict(tmp_path, simplify=True, cycles=SEARCH_CYCLES) == "refuted"
-    )  # so the bound is enough
+@pytest.mark.parametrize(("part", "cycles"), [(ranking, None), (search, SEARCH_CYCLES)])
+def test_a_search_returns_the_true_minimum(part, cycles, tmp_path):
+    assert part(operator.lt).verdict(tmp_path, simplify=True, cycles=cycles) == "proved"
+    # To let the highest of equals win is wrong, and the bound is enough to show it.
+    assert part(operator.le).verdict(tmp_path, simplify=True, cycles=cycles) == "refuted"
 
 
 @long

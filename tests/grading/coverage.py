@@ -9,7 +9,7 @@ from pathlib import Path
 
 from grading.designs import COVERED
 from loky import get_reusable_executor
-from proofs import run_abc
+from prover import run_abc
 
 from hyperloom.sim import generate
 from hyperloom.sim.manifest import SUFFIX

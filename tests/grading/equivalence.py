@@ -3,7 +3,7 @@
 import functools
 
 from grading.mutants import SELECT_BITS
-from proofs import abc_verdict
+from prover import abc_verdict
 
 ENGINE = "lcorr -C 100; pdr -t -c -F 30 -T 10"
 

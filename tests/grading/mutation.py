@@ -1,6 +1,9 @@
 """How many of Yosys's mutants the benches kill. `make mutate` runs it; the arguments may name some of the designs."""
 
 import asyncio
+import functools
+import operator
+import re
 import sys
 import tempfile
 from argparse import ArgumentParser
@@ -8,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from grading.arguments import ARGUED
 from grading.designs import MUTATED
 from grading.equivalence import is_equivalent
 from grading.lanes import Lanes
@@ -23,7 +27,8 @@ EARLY_SEEDS, LATE_SEEDS = range(8), range(8, 48)
 
 class Score(NamedTuple):
     killed: int
-    equivalent: int
+    proved: int
+    argued: list[str]
     survivors: list[str]
 
 
@@ -49,20 +54,32 @@ class Trial:
         return asyncio.run(Player(lanes, self.config, seed).failure())
 
 
-def grade(config, count, draw):
+def grade(config, count, draw, arguments):
     with tempfile.TemporaryDirectory() as work:
         graph, descriptions = mutate(config, count, draw, Path(work))
         trial = Trial(config, graph, len(descriptions))
         trial.play(EARLY_SEEDS)
         quiet = trial.alive - trial.unlike
-        equivalent = {each for each in quiet if is_equivalent(graph, each, trial.strayed >> each & 1, Path(work))}
-    trial.alive -= equivalent
+        proved = {each for each in quiet if is_equivalent(graph, each, trial.strayed >> each & 1, Path(work))}
+    trial.alive -= proved
     trial.play(LATE_SEEDS)
-    survivors = [
-        f"{'changes only timing' if each in trial.unlike else 'never seen to differ'}: {descriptions[each - 1]}"
-        for each in sorted(trial.alive)
-    ]
-    return Score(len(descriptions) - len(equivalent) - len(survivors), len(equivalent), survivors)
+    argued, survivors = [], []
+    for each in sorted(trial.alive):
+        description = descriptions[each - 1]
+        reasons = [reason for pattern, reason in arguments.items() if re.search(pattern, description)]
+        if each in trial.unlike:
+            survivors.append(f"survives, and changes timing: {description}")
+        elif reasons:
+            argued.append(f"is equivalent by argument: {description}\n    {reasons[0]}")
+        else:
+            survivors.append(f"survives, and was never seen to differ: {description}")
+    return Score(len(descriptions) - len(proved) - len(trial.alive), len(proved), argued, survivors)
+
+
+def _summary(name, score):
+    killed, proved, argued, survivors = score
+    equivalent = f"{proved} proved and {len(argued)} argued equivalent"
+    return f"{name}: {killed} killed, {len(survivors)} survived, {equivalent}"
 
 
 def main():
@@ -70,15 +87,15 @@ def main():
     parser.add_argument("designs", nargs="*", default=list(MUTATED), help=", ".join(MUTATED))
     parser.add_argument("--draw", type=int, default=1, help="the seed that picks the mutants")
     args, scores = parser.parse_args(), []
-    jobs = {name: get_reusable_executor().submit(grade, *MUTATED[name], args.draw) for name in args.designs}
+    submit = get_reusable_executor().submit
+    jobs = {name: submit(grade, *MUTATED[name], args.draw, ARGUED.get(name, {})) for name in args.designs}
     for name, job in jobs.items():
         scores.append(score := job.result())
-        print(f"{name}: {score.killed} killed, {score.equivalent} proved equivalent, {len(score.survivors)} survived")
-        print("".join(f"  {survivor}\n" for survivor in score.survivors), end="", flush=True)
-    killed, equivalent, survived = np.sum([(each.killed, each.equivalent, len(each.survivors)) for each in scores], 0)
-    share = killed / (killed + survived)
-    print(f"Of {killed + equivalent + survived} mutants, {equivalent} are proved equivalent.", end=" ")
-    print(f"The benches kill {killed} of the other {killed + survived}: {share:.1%}, where {TARGET:.0%} is needed.")
+        print(_summary(name, score), *score.argued, *score.survivors, sep="\n  ", flush=True)
+    total = Score(*(functools.reduce(operator.add, column) for column in zip(*scores, strict=True)))
+    share = total.killed / (total.killed + len(total.survivors))
+    print(_summary("In all", total))
+    print(f"The benches kill {share:.1%} of the mutants that are not equivalent. {TARGET:.0%} is needed.")
     return share >= TARGET
 
 

@@ -25,9 +25,9 @@ def test_no_mutant_that_a_bench_kills_is_proved_equivalent(config, count, tmp_pa
 
 @pytest.mark.long
 def test_a_bench_that_compares_nothing_misses_the_target(monkeypatch):
-    assert mutation.grade(BIND, 10, 1).survivors == []
+    assert mutation.grade(BIND, 10, 1, {}).survivors == []
     monkeypatch.setattr(Stream, "_compare", lambda stream, beat: None)
-    assert len(mutation.grade(BIND, 10, 1).survivors) > 2
+    assert len(mutation.grade(BIND, 10, 1, {}).survivors) > 2
 
 
 @pytest.mark.long
