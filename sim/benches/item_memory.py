@@ -138,14 +138,15 @@ class _Bench:
         self.searches, self.reads = self.searches + 1, self.reads + 1
 
     def search_back_to_back(self) -> None:
-        """Once the pipeline is full, searches must keep to their stated rate."""
+        """They must keep to their stated rate, once any gaps that earlier work left in the pipeline have passed."""
         config, results = self.config, self.traffic.beats["m_axis_result"]
         each, ends = config.cycles["per search of all rows"], []
-        for _ in range(min(10, 200 // each)):
+        for _ in range(min(24, 300 // each)):
             self.query(range(config.items), k=config.top_k, radius=config.dim)
             ends.append(len(results))
         if len(ends) > 1:
-            self.traffic.paces.append(Pace("m_axis_result", range(ends[0], ends[-1]), each * (len(ends) - 1)))
+            allowed = each * (len(ends) - 1) + search_latency(config)
+            self.traffic.paces.append(Pace("m_axis_result", range(ends[0], ends[-1]), allowed))
 
     def _some_query(self) -> Vectors:
         return self._stored(self.some_row()) ^ (self.traffic.some_vector() & self.traffic.some_vector())
