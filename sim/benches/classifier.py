@@ -41,6 +41,8 @@ def classifier(traffic: Traffic, config: ClassifierConfig) -> None:
     bench.run_among_others(len(traffic.repeats(2 * layout.cycles(), least=max(2 * layout.batch, enough))), ends)
 
     if is_small:  # a trained encoder leaves some bits constant, and to load it again shows little of the load port
+        ones = {name: (1 << shape.width) - 1 for name, shape in shapes(layout).items()}
+        bench.load({name: [word ^ ones[name] for word in words] for name, words in images.items()})  # to leave no trace
         bench.use(_scrambled(config, rng))
     bench.load_past_ends()
     bench.write_and_read(changed[0], traffic.some_vector())
@@ -64,6 +66,7 @@ def classifier(traffic: Traffic, config: ClassifierConfig) -> None:
         bench.set_faults(0.0)
     for row in changed:
         bench.read(row)
+        bench.write_and_read(row, traffic.some_vector())
         bench.write(row, None)
     bench.run(1)  # with no class left, if the memory is short
     bench.restore(changed)
@@ -105,11 +108,8 @@ class _Bench:
         self._finish("s_axis_load", 1)
 
     def use(self, encoder: Encoder) -> None:
-        """Load the memories in which it differs from the one in use."""
-        before = encoder_images(self.layout, self._twin.model)
         self._twin.write_encoder(encoder)
-        after = encoder_images(self.layout, self._twin.model)
-        self.load({name: words for name, words in after.items() if words != before[name]})
+        self.load(encoder_images(self.layout, self._twin.model))
 
     def restore(self, rows: range | list[int]) -> None:
         classes = self.config.model.classes
