@@ -98,27 +98,31 @@ def _unused_module() -> Module:
     return m
 
 
-def popcount(m: Module, bits: Value, levels: int, *, keep: int, last: Value) -> tuple[Value, Value]:
-    """A number and a bit that add up to the ones in `bits`. On `last`, only the lowest `keep` bits count.
+def popcounts(m: Module, lanes: Sequence[Value], levels: int, *, keep: int, last: Value) -> list[tuple[Value, Value]]:
+    """For each word, a number and a bit that add up to its ones. On `last`, only the lowest `keep` bits count.
 
     Full adders count all of a group of bits but its top one. That waits to be a carry into the tree of adders that
     follows, which has a register after every `levels` levels.
     """
     group, count = (8, _byte_sums) if levels == 1 else (4, _nibble_sums)
-    words = count(m, bits, keep, last)
-    numbers = [word[start:][: group.bit_length() - 1] for word in words for start in range(0, len(word), group)]
-    spares = [word[group - 1 :: group] for word in words]
+    # Lists go by position, then by lane. So adders that share a carry chain have their inputs close together.
+    words = list(zip(*(count(m, bits, keep, last) for bits in lanes), strict=True))
+    groups = [word[start:][:group] for each in words for start in range(0, len(each[0]), group) for word in each]
+    numbers, spares = [each[: group.bit_length() - 1] for each in groups], [each[-1] for each in groups]
+
+    def alternate(values: list[Value], side: int) -> list[Value]:
+        return [value for place, value in enumerate(values) if place // len(lanes) % 2 == side]
+
     level = 0
-    while len(numbers) > 1:
+    while len(numbers) > len(lanes):
         level += 1
-        is_registered = level % levels == 0 or len(numbers) == 2
-        waiting = [bit for word in spares for bit in word]
-        numbers = _add_pairs(m, numbers, waiting[::2], CHAIN_BITS[levels], is_registered)
-        rest = waiting[1::2]
-        spares = [Cat(rest[start:][:WORD_BITS]) for start in range(0, len(rest), WORD_BITS)]
+        is_registered = level % levels == 0 or len(numbers) == 2 * len(lanes)
+        terms = list(zip(alternate(numbers, 0), alternate(numbers, 1), alternate(spares, 0), strict=True))
+        numbers, spares = _add_pairs(m, terms, CHAIN_BITS[levels], is_registered), alternate(spares, 1)
         if is_registered:
-            spares = [delay(m, word, "spares") for word in spares]
-    return numbers[0], spares[0]
+            starts = range(0, len(spares), WORD_BITS)
+            spares = [bit for start in starts for bit in delay(m, Cat(spares[start:][:WORD_BITS]), "spares")]
+    return list(zip(numbers, spares, strict=True))
 
 
 def popcount_latency(width: int, levels: int) -> int:
@@ -174,18 +178,18 @@ def _first_stage(
     return [delay(m, word[start:][:WORD_BITS], "groups") for start in range(0, len(bits), WORD_BITS)]
 
 
-def _add_pairs(m: Module, numbers: list[Value], carries: list[Value], room: int, is_registered: bool) -> list[Value]:
+def _add_pairs(m: Module, terms: list[tuple[Value, Value, Value]], room: int, is_registered: bool) -> list[Value]:
     """The sum of each two numbers and a carry. Several share a carry chain of up to `room` bits.
 
     The place between two sums adds a carry to itself. That passes it to the sum above, and shows the top bit
     of the sum below.
     """
-    bits = len(numbers[0]) + 1
-    chains = -(-len(carries) // max(room // bits, 1))
-    count, sums = -(-len(carries) // chains), []
-    for start in range(0, len(carries), count):
-        pairs = range(start, min(start + count, len(carries)))
-        a, b = (Cat(Cat(carries[pair], numbers[2 * pair + side]) for pair in pairs) for side in (0, 1))
-        chain = (delay if is_registered else wire)(m, (a[1:] + b[1:] + carries[start])[: len(a)], "sums")
-        sums += [chain[place * bits :][:bits] for place in range(len(pairs))]
+    bits = len(terms[0][0]) + 1
+    chains = -(-len(terms) // max(room // bits, 1))
+    count, sums = -(-len(terms) // chains), []
+    for start in range(0, len(terms), count):
+        shared = terms[start : start + count]
+        a, b = (Cat(Cat(carry, numbers[side]) for *numbers, carry in shared) for side in (0, 1))
+        chain = (delay if is_registered else wire)(m, (a[1:] + b[1:] + shared[0][-1])[: len(a)], "sums")
+        sums += [chain[place * bits :][:bits] for place in range(len(shared))]
     return sums

@@ -5,7 +5,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.fifo import SyncFIFO
 from amaranth.lib.wiring import In, Out
 
-from hyperloom.hw.compressor import popcount, popcount_latency
+from hyperloom.hw.compressor import popcount_latency, popcounts
 from hyperloom.hw.config import Config
 from hyperloom.hw.streams import accumulate, delay, delay_flag, drive, fired, stream_of
 
@@ -57,7 +57,7 @@ class Distance(wiring.Component):
         m.d.sync += held.eq(held << 1 | (held & (taken | ~freed)) | (Cat(held[1:], 1) & taken & ~freed))
         m.d.comb += [self.reserve.ready.eq(~held[0]), self.i.ready.eq(1)]
 
-        counted = [popcount(m, bits, self._levels, keep=config.tail, last=beat.last) for bits in beat.bits]
+        counted = popcounts(m, list(beat.bits), self._levels, keep=config.tail, last=beat.last)
         valid = delay_flag(m, self.i.valid, "valid", cycles=latency)
         done = delay_flag(m, self.i.valid & beat.last, "done", cycles=latency)
         bits, counted = config.dim.bit_length(), [each for each in counted for _ in range(self._copies)]
