@@ -26,12 +26,15 @@ def taught(layout: Layout, learn: Value, label: Value) -> Value:
     return Mux(learn, Mux(label < layout.items, Outcome.LEARNED, Outcome.BAD_LABEL), Outcome.CLASSIFIED)
 
 
-def address_bits(layout: Layout) -> int:
-    """The ring holds the batch that is read, any that is gathered, and the sample that arrives.
+def _ring_bits(layout: Layout) -> int:
+    """The ring holds the batch that is read, any that is gathered, and the sample that arrives."""
+    words = (2 * layout.batch + layout.spread) * layout.steps(layout.window)
+    return (max(words, 4 * layout.queues_texts) - 1).bit_length()  # a queue learns two words late that it is half full
 
-    With a queue it is never quite full, so that its ends tell how much it holds.
-    """
-    return ((2 * layout.batch + layout.spread) * layout.steps(layout.window) - 1 + layout.queues_texts).bit_length()
+
+def address_bits(layout: Layout) -> int:
+    """With a queue, one more bit tells a full ring from an empty one."""
+    return _ring_bits(layout) + layout.queues_texts
 
 
 def sample_signature(layout: Layout) -> wiring.Signature:
@@ -71,7 +74,7 @@ class Buffer(wiring.Component):
 
         values = Cat(self.i.p.values)
         word = Cat(delay(m, values, "part", enable=taking & (part == place)) for place in range(parts))
-        ring = ram.memory(m, "samples", len(word), 1 << len(head))
+        ring = ram.memory(m, "samples", len(word), 1 << _ring_bits(layout))
         ram.write(m, ring, delay(m, head, "write_address"), word, delay_flag(m, taking & fills & kept, "writing"))
         m.d.comb += self.words.eq(Cat(ram.read(m, ring, address, 1) for address in self.addresses))
 
@@ -101,7 +104,7 @@ class Buffer(wiring.Component):
         oldest = Signal.like(head, name="oldest")
         with m.If(fired(self.o)):
             m.d.sync += oldest.eq(self.o.p.start)
-        is_half_full = (head - oldest)[len(head) - 1]
+        is_half_full = (head - oldest)[len(head) - 2 : len(head)].any()
         return delay_flag(m, ~is_half_full | ~(whole.valid | self.o.valid), "has_room")
 
     def _rows(self, m: Module, taking: Value, head: Value) -> tuple[Value, Value, Value, Value]:
