@@ -13,6 +13,7 @@ from hyperloom.files.features import matching_set, training_set
 from hyperloom.files.labels import respelled
 from hyperloom.files.limits import MAX_ARRAY_BYTES
 from hyperloom.files.opening import ENCODING, naming
+from hyperloom.files.spellings import fold
 from hyperloom.files.tables import read_table
 from hyperloom.files.texts import read_lines, read_texts
 from hyperloom.model import Classifier, Dataset, InputError
@@ -128,7 +129,7 @@ def _read_like(
     if wanted.is_text and path.suffix.lower() not in _TABLES:
         return {names[0]: Dataset(read_lines(path, layout.get("encoding", ENCODING)))}
     values = {*known, *(category for column in schema.columns for category in column.categories or ())}
-    table = read_table(path, values=values - set(schema.fields), **layout)
+    table = read_table(path, values=set(map(fold, values)) - set(map(fold, schema.fields)), **layout)
     if not schema.columns:
         fields = tuple(str(place + 1) for place in range(wanted.columns + 1))
         schema = Schema(fields, tuple(map(Column, fields[:-1])), fields[-1])

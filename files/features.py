@@ -13,7 +13,7 @@ from hyperloom.files.labels import blanked, commonest_spellings, is_na_a_class, 
 from hyperloom.files.leaks import leak_in_numbers, leak_in_text
 from hyperloom.files.margins import sample_rows
 from hyperloom.files.numbers import column_mark, decimal_marks, parse_numbers
-from hyperloom.files.spellings import as_typed, fold
+from hyperloom.files.spellings import fold
 from hyperloom.files.tables import Table
 from hyperloom.model import Dataset, InputError
 from hyperloom.model.learning.datasets import Column, Schema
@@ -176,7 +176,7 @@ def _dataset(cells: _Cells, schema: Schema, fields: dict[str, str], known: Seque
     """`fields` gives the table's name for each of the schema's."""
     data: list[str] | np.ndarray
     if text:
-        data = list(map(as_typed, cells.columns[fields[schema.columns[0].name]]))
+        data = cells.columns[fields[schema.columns[0].name]]
     else:
         data = np.stack([cells.values(fields[column.name], column) for column in schema.columns], axis=1)
     label, group = (cells.columns.get(fields.get(name or "", "")) for name in (schema.label, schema.group))

@@ -12,6 +12,7 @@ from hyperloom.files.grids import Grid, LayoutError, Row
 from hyperloom.files.spellings import fold
 from hyperloom.model.errors import InputError
 
+_SENTENCE_WORDS = 4
 _SAMPLE_ROWS = 100
 _YEAR = re.compile(r"(?:19|20)\d\d")
 # A column that is named so is not a row of data, whatever the other columns look like.
@@ -128,12 +129,16 @@ def _is_header(first: Row, below: list[Row]) -> bool | None:
 
 
 def _recurs(columns: list[tuple[str, list[str]]]) -> bool:
-    """Whether a row of words comes again in most of its columns, or in all of those whose words repeat."""
+    """Whether a row of words comes again in most of its columns, or in all of those whose words repeat.
+
+    One such column counts only beside a sentence, since a label is often named after one of its classes.
+    """
     below = [(cell, {*map(fold, cells)} - {""}, len(cells)) for cell, cells in columns]
     if 2 * sum(fold(cell) in words for cell, words, _ in below) > len(columns):
         return True
     repeating = [fold(cell) in words for cell, words, count in below if 1 < len(words) <= count / 2]
-    return bool(repeating) and all(repeating) and not any(fold(cell) in _USUAL_NAMES for cell, _ in columns)
+    is_telling = len(repeating) + any(len(cell.split()) >= _SENTENCE_WORDS for cell, _ in columns) > 1
+    return is_telling and all(repeating) and not any(fold(cell) in _USUAL_NAMES for cell, _ in columns)
 
 
 def _rival_header(rows: list[Row]) -> int | None:

@@ -28,7 +28,7 @@ _AS_TYPED |= {"\u2011": "-", "\u2013": "-", "\u2014": "-"}
 _NARROWED = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 
 
-def as_typed(text: str) -> str:
+def _as_typed(text: str) -> str:
     """In Unicode's composed form, with plain spaces, quotes and dashes."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", text)
@@ -79,7 +79,7 @@ def near_misses(cells: Iterable[str], typed: str) -> list[str]:
 
 
 def _tidy(text: str) -> str:
-    return " ".join((text if text.isascii() else as_typed(text).translate(_NARROWED)).split())
+    return " ".join((text if text.isascii() else _as_typed(text).translate(_NARROWED)).split())
 
 
 def _same_but_grouped(texts: set[str], typed: str) -> set[str]:

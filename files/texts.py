@@ -1,10 +1,10 @@
 """Texts to classify: a file with one on each line, or a folder with such a file for each class."""
 
+import unicodedata
 from pathlib import Path
 
 from hyperloom.files.limits import MAX_BYTES, MAX_ROWS, require_at_most
 from hyperloom.files.opening import decode, naming, read_bytes
-from hyperloom.files.spellings import as_typed
 from hyperloom.model import Dataset, InputError
 from hyperloom.model.learning.classifier import MAX_CLASSES
 
@@ -34,7 +34,7 @@ def read_lines(path: Path, encoding: str, lines_before: int = 0) -> list[str]:
     with naming(path):
         text = decode(read_bytes(path), encoding)
         require_at_most(MAX_ROWS, lines_before + text.count("\n"), "lines")
-        lines = [stripped for line in as_typed(text).split("\n") if (stripped := line.strip())]
+        lines = [stripped for line in unicodedata.normalize("NFC", text).split("\n") if (stripped := line.strip())]
         if not lines:
             raise InputError("the file has no text")
     return lines

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from hyperloom.hw import ClassifierConfig
+from hyperloom.hw.classifier.buffer import QUEUED_TEXTS
 from hyperloom.hw.classifier.memories import CHUNK, encoder_images, load_beats, shapes
 from hyperloom.model import Outcome, Vectors, indexed, stack
 from hyperloom.model.faults import Settings
@@ -37,7 +38,7 @@ def classifier(traffic: Traffic, config: ClassifierConfig) -> None:
     is_lost = config.blank or (is_small and traffic.after_cut)
     bench.load(images if is_lost else {name: words[:2] for name, words in images.items()})
     bench.restore(range(layout.items) if config.blank else changed if traffic.after_cut else [])
-    enough = min(QUEUE_FILL, AFFORDABLE // 4 // layout.cycles())
+    enough = min(QUEUE_FILL + QUEUED_TEXTS * layout.queues_texts, AFFORDABLE // 4 // layout.cycles())
     bench.run_among_others(len(traffic.repeats(2 * layout.cycles(), least=max(2 * layout.batch, enough))), ends)
 
     if is_small:  # a trained encoder leaves some bits constant, and to load it again shows little of the load port

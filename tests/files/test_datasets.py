@@ -302,10 +302,16 @@ def test_a_row_of_dashes_under_the_header_is_no_sample(table, model):
     assert len(read_inputs(table({"Size": ["-", *SIZES], "Colour": ["", *COLOURS]}), model)) == COUNT
 
 
-def test_texts_are_read_as_they_were_typed_from_a_folder_or_a_table(tmp_path, table):
-    pasted, typed = "\u201cIt\u2019s\u00a0e\u0301te\u0301\u201d \u2013 \uff0c", '"It\'s \xe9t\xe9" - \uff0c'
+def test_a_header_that_names_a_class_is_not_taken_for_a_sample(table):
+    path = table({"Amount": SIZES, "Fraud": ["fraud" if size > 4.4 else "ok" for size in SIZES]})
+    model = train(*read_training(path), encoder="projection", dim=256).model
+    assert len(read_inputs(path, model)) == COUNT
+
+
+def test_texts_keep_their_quotes_and_spaces_from_a_folder_or_a_table(tmp_path, table):
+    pasted, composed = "\u201cIt\u2019s\u00a0e\u0301te\u0301\u201d", "\u201cIt\u2019s\u00a0\xe9t\xe9\u201d"
     for name in ("007", "1.10", "NA.text"):
         (tmp_path / name).write_text(pasted, "utf-8")
     dataset, _ = read_training(tmp_path)
-    assert (dataset.data, dataset.labels.tolist()) == ([typed] * 3, ["007", "1.10", "NA"])
-    assert read_training(table({"Says": [pasted], "Kind": "a"}), text=True)[0].data == [typed]
+    assert (dataset.data, dataset.labels.tolist()) == ([composed] * 3, ["007", "1.10", "NA"])
+    assert read_training(table({"Says": [composed], "Kind": "a"}), text=True)[0].data == [composed]

@@ -7,7 +7,7 @@ from amaranth import Array, Cat, Const, Mux
 from proofs import Proof, StreamProof
 
 from hyperloom import hw
-from hyperloom.hw.compressor import popcount, popcount_latency, totals
+from hyperloom.hw.compressor import popcount_latency, popcounts, totals
 from hyperloom.hw.ranking import Ranking
 from hyperloom.hw.streams import delay, fired
 from hyperloom.model import indexed
@@ -148,13 +148,13 @@ def test_a_design_keeps_the_stream_rules_whatever_it_is_sent(config, tmp_path):
 
 
 @long
-@pytest.mark.parametrize(("width", "keep", "levels"), [(8, 8, 1), (16, 16, 2), (16, 5, 1)])
-def test_the_popcount_equals_a_plain_sum(width, keep, levels, tmp_path):
+@pytest.mark.parametrize(("width", "keep", "levels", "lanes"), [(8, 8, 1, 1), (16, 16, 2, 2), (16, 5, 1, 1)])
+def test_the_popcount_equals_a_plain_sum(width, keep, levels, lanes, tmp_path):
     proof = Proof()
-    bits, last = proof.anything(width), proof.anything(1)
-    number, spare = popcount(proof.m, bits, levels, keep=keep, last=last)
-    plain = sum(bits[:keep]) + Mux(last, 0, sum(bits[keep:]))
-    proof.claim(number + spare == delay(proof.m, plain, "plain", cycles=popcount_latency(width, levels)))
+    words, last = [proof.anything(width) for _ in range(lanes)], proof.anything(1)
+    for bits, (number, spare) in zip(words, popcounts(proof.m, words, levels, keep=keep, last=last), strict=True):
+        plain = sum(bits[:keep]) + Mux(last, 0, sum(bits[keep:]))
+        proof.claim(number + spare == delay(proof.m, plain, "plain", cycles=popcount_latency(width, levels)))
     assert proof.verdict(tmp_path) == "proved"
 
 
