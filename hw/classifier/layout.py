@@ -165,6 +165,11 @@ class Layout:
         return max(self.stage_cycles(length or self.length).values())
 
     @property
+    def short_length(self) -> int:
+        """Texts vary, so a shape must suit short ones too."""
+        return -(-self.length // 2) if self.is_text else self.length
+
+    @property
     def queues_texts(self) -> bool:
         """If texts are encoded about as fast as they arrive, a short one would otherwise wait behind a long one."""
         return self.is_text and self.lanes >= self.memory.beats
@@ -201,7 +206,7 @@ def lay_out(model: Classifier, width: int, items: int, max_length: int, **featur
     widest = min(width, MAX_WIDTH // (base.generator.tile if base.generator else 1))
     slices = [bits for bits in _powers_of_two(widest) if bits >= NARROWEST_SLICE]
     shapes = [_balanced(replace(base, slice=bits, lanes=width // bits)) for bits in slices]
-    return min(shapes, key=lambda shape: shape.cycles() * shape._area)
+    return min(shapes, key=lambda shape: (shape.cycles() + shape.cycles(shape.short_length)) * shape._area)
 
 
 def _with_encoder(base: Layout, encoder: Projection | Binding) -> Layout:
@@ -227,14 +232,14 @@ def _with_encoder(base: Layout, encoder: Projection | Binding) -> Layout:
 
 
 def _balanced(layout: Layout) -> Layout:
-    """With the fewest input lanes and banks that do not slow it down, even on a text of half the usual length."""
+    """With the fewest input lanes and banks that do not slow it down, even on a short text."""
     is_serial = layout.is_text or layout.encoder == "precoded"
     lanes = [layout.input_lanes] if is_serial else _powers_of_two(layout.lanes)
     banks = _powers_of_two(min(MAX_BANKS, 2 * layout.items - 1, 4 * MAX_WIDTH // layout.slice))
     if layout.encoder == "precoded":
         banks = [1]
     fastest = replace(layout, input_lanes=lanes[-1], banks=banks[-1])
-    length = -(-layout.length // 2) if layout.is_text else None
+    length = layout.short_length
     best = fastest.cycles(length)
     return replace(
         layout,

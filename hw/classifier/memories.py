@@ -15,6 +15,7 @@ from hyperloom.model import Classifier
 from hyperloom.model.learning.encoders import Precoded, Projection
 from hyperloom.model.learning.quantiser import Quantiser
 
+MOST_READERS = 8  # of one memory: Yosys runs out of memory as it tries every way to map 16
 CHUNK = 32
 LARGE = (
     "table",
@@ -133,6 +134,10 @@ class Memories:
                 ram.single_port(m, f"{name}{copy}", shape.depth, Mux(writing, beat.address, address), word, writing)
                 for copy, address in enumerate(addresses)
             ]
-        block = ram.memory(m, name, *shape, self._images)
-        ram.write(m, block, beat.address, word, writing)
-        return [ram.read(m, block, address, enable) for address in addresses]
+        words = []
+        for start in range(0, len(addresses), MOST_READERS):
+            copy = f"{name}{start or ''}"
+            block = ram.memory(m, copy, *shape, {copy: self._images.get(name, [])})
+            ram.write(m, block, beat.address, word, writing)
+            words += [ram.read(m, block, address, enable) for address in addresses[start:][:MOST_READERS]]
+        return words

@@ -48,6 +48,13 @@ def test_the_estimate_of_a_classifier_agrees_with_synthesis():
 
 
 @pytest.mark.long
+def test_a_table_with_many_readers_is_synthesised():
+    config = ClassifierConfig(model=model_of("record of bytes"), width=256)
+    assert config.layout.lanes >= 16
+    assert_within_a_fifth(config, "ecp5")
+
+
+@pytest.mark.long
 @pytest.mark.parametrize("target", ["ecp5", "ice40", "xilinx", "gowin"])
 @pytest.mark.parametrize("design", DESIGNS)
 def test_the_estimate_of_every_design_agrees_with_synthesis(design, target):
