@@ -4,6 +4,7 @@ BIN := .venv/bin
 UV := build/uv/bin/uv
 DESIGNS := bind permute bundle similarity item-memory item-generator fault-injector core
 PACKAGES := model tools files hw sim boards cli
+PUBLISH := $(BIN)/python benchmarks/publish.py
 WITH_DATA := $(if $(DATA),--data "$(DATA)")
 SUDO := $(shell [ "$$(id -u)" = 0 ] || echo sudo)
 CONDA := $(firstword $(foreach each,micromamba mamba conda,$(shell command -v $(each))))
@@ -62,17 +63,19 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# It takes some hours. The parts that need the public data sets run only with DATA=folder.
+# It takes some hours, and rewrites the manual's tables. The parts that need public data sets run only with DATA=folder.
 bench: setup icarus
 	$(UV) sync --locked --group peers
-	$(BIN)/python benchmarks/peers.py $(WITH_DATA)
-	$(BIN)/python benchmarks/simulators.py
-	$(BIN)/python benchmarks/commands.py
-	$(BIN)/python benchmarks/hardware.py
+	$(PUBLISH) benchmarks/peers.py $(WITH_DATA)
+	$(PUBLISH) benchmarks/simulators.py
+	$(PUBLISH) benchmarks/commands.py
+	$(PUBLISH) --guard benchmarks/hardware.py scores
+	$(PUBLISH) benchmarks/hardware.py sizes
+	$(PUBLISH) --guard benchmarks/batched.py
 ifdef DATA
-	$(BIN)/python benchmarks/accuracy.py $(WITH_DATA)
+	$(PUBLISH) --guard benchmarks/accelerators.py $(WITH_DATA)
+	$(PUBLISH) benchmarks/accuracy.py $(WITH_DATA)
 	$(BIN)/python benchmarks/faults.py $(WITH_DATA)
-	$(BIN)/python benchmarks/accelerators.py $(WITH_DATA)
 endif
 
 # DATA=folder trains the models on the public data sets. Without it, random models of the same shapes stand in.

@@ -5,7 +5,6 @@ docs/performance.md says what the folder holds and where each set comes from.
 
 import argparse
 import resource
-import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -19,20 +18,19 @@ from hyperloom.sim import RtlClassifier
 SEEDS = (0, 1, 2)
 SUBJECTS = [f"emg/subject{number}_windows.npz" for number in range(1, 6)]
 SETTINGS = [
-    ("isolet", ["isolet.npz"], {"encoder": "learned", "dim": 512}),
-    ("mnist", ["mnist.npz"], {"encoder": "learned", "dim": 512}),
-    ("isolet", ["isolet.npz"], {"encoder": "projection", "dim": 2048}),
-    ("languages", ["languages"], {"encoder": "ngram", "dim": 10_000}),
-    ("languages", ["languages"], {"encoder": "ngram", "dim": 2048}),
-    ("emg", SUBJECTS, {"encoder": "signal", "dim": 2048}),
+    ("ISOLET", ["isolet.npz"], {"encoder": "learned", "dim": 512}),
+    ("ISOLET", ["isolet.npz"], {"encoder": "projection", "dim": 2048}),
+    ("MNIST", ["mnist.npz"], {"encoder": "learned", "dim": 512}),
+    ("Languages", ["languages"], {"encoder": "ngram", "dim": 10_000}),
+    ("Languages", ["languages"], {"encoder": "ngram", "dim": 2048}),
+    ("EMG", SUBJECTS, {"encoder": "signal", "dim": 2048}),
 ]
 
 
-def measure(path: Path, options: dict, seed: int) -> tuple[float, float, float]:
-    """Accuracy, seconds and peak megabytes, from reading the data to scoring."""
-    start = time.perf_counter()
+def measure(path: Path, options: dict, seed: int) -> tuple[float, float]:
+    """Accuracy and peak megabytes, from reading the data to scoring."""
     accuracy = train(*read_training(path), seed=seed, **options).score.accuracy
-    return accuracy, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return accuracy, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 def on_rtl(path: Path, options: dict) -> tuple[int, int, int]:
@@ -69,17 +67,16 @@ if __name__ == "__main__":
             totals.append(np.sum([on_rtl(args.data / file, options) for file in files], axis=0))
             print(name, options, "{:,} samples, {} differ, {:,} cycles".format(*totals[-1]), flush=True)
         raise SystemExit(any(differing for _, differing, _ in totals))
-    print("| Data | Encoder | D | Accuracy, % | Seeds | Seconds | Peak MB |\n|---|---|---|---|---|---|---|")
+    print("| Data | Encoder | D | Accuracy, % | Peak MB |\n|---|---|---|---|---|")
     # A process for each run, so that its peak memory is its own.
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         for name, files, options in settings:
             runs = [
                 [pool.submit(measure, args.data / file, options, seed).result() for file in files] for seed in SEEDS
             ]
-            by_seed, (_, seconds, megabytes) = 100 * np.mean(runs, axis=1)[:, 0], np.max(runs, axis=(0, 1))
-            each = ", ".join(f"{accuracy:.2f}" for accuracy in by_seed)
-            row = f"{by_seed.mean():.2f} | {each} | {seconds:.0f} | {megabytes:,.0f}"
+            accuracies, megabytes = np.reshape(runs, (-1, 2)).T
+            row = f"{100 * accuracies.mean():.2f} | {megabytes.max():,.0f}"
             print(f"| {name} | `{options['encoder']}` | {options['dim']:,} | {row} |", flush=True)
-    if "emg" in args.sets:
+    if "EMG" in args.sets:
         before, after = 100 * np.mean([new_subject(args.data, seed) for seed in SEEDS], axis=(0, 1))
         print(f"\nA new EMG subject: {before:.1f}%, and {after:.1f}% after five windows of each gesture.")

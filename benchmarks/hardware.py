@@ -1,4 +1,7 @@
-"""Throughput per LUT of the blocks on ECP5. Usage: hardware.py [DESIGN]... [--width W]... [--seeds N]"""
+"""Throughput per LUT of the blocks on ECP5. With `sizes`, their resources on other families.
+
+Usage: hardware.py scores|sizes [DESIGN]... [--width W]... [--seeds N]
+"""
 
 import argparse
 from dataclasses import fields
@@ -69,7 +72,7 @@ def print_scores(configs: list[Config], seeds: int) -> None:
 
 
 def print_sizes(configs: list[Config]) -> None:
-    print("\n| Design | LUTs | Flip-flops | Block RAMs |\n" + "|---" * 4 + "|")
+    print("| Block and family | LUTs | Flip-flops | Block RAMs |\n" + "|---" * 4 + "|")
     for config in configs:
         for family in ("ice40", "xilinx"):
             used = synthesise(config, family)
@@ -78,6 +81,7 @@ def print_sizes(configs: list[Config]) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", choices=["scores", "sizes"])
     parser.add_argument("designs", nargs="*", metavar="DESIGN")
     parser.add_argument("--width", type=int, action="append", dest="widths")
     parser.add_argument("--seeds", type=int, default=3, help="placements whose median counts (default 3)")
@@ -86,5 +90,7 @@ if __name__ == "__main__":
     chosen = [each for each in chosen if each.width in (args.widths or [each.width])]
     if not chosen:
         parser.error("the table has no such row: it has " + "; ".join(map(spelling, CONFIGS)))
-    print_scores(chosen, args.seeds)
-    print_sizes([each for each in chosen if each.width == HEADLINE_WIDTH])
+    if args.table == "scores":
+        print_scores(chosen, args.seeds)
+    else:
+        print_sizes([each for each in chosen if each.width == HEADLINE_WIDTH])

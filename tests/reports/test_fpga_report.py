@@ -49,7 +49,7 @@ def test_the_estimate_of_a_classifier_agrees_with_synthesis():
 
 @pytest.mark.long
 def test_a_table_with_many_readers_is_synthesised():
-    config = ClassifierConfig(model=model_of("record of bytes"), width=256)
+    config = ClassifierConfig(model=model_of("ngram"), width=256, max_length=37)
     assert config.layout.lanes >= 16
     assert_within_a_fifth(config, "ecp5")
 
