@@ -133,6 +133,9 @@ class Rows(wiring.Component):
         addressed = carry_on(m, self.fetch, advance, address=address)
         request = addressed.p
         wanted = Cat(request.whole | (request.row[:split] == bank) for bank in range(config.banks))
+        if self._images == {} and config.items % config.banks:
+            # Nothing ever writes the flags past the last row. In simulation, an X from there would spoil whole adders.
+            wanted &= Mux(request.row[split:] == config.groups - 1, (1 << config.items % config.banks) - 1, -1)
         live = wire(m, Mux(request.blank, 0, flags & wanted), "live")
         read = carry_on(m, addressed, advance, live=live)
         m.d.comb += [self.write.ready.eq(1), self.pending.eq(addressed.valid)]

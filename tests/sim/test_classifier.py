@@ -19,6 +19,7 @@ def options(kind, **given):
     [
         *((kind, {"width": 32}) for kind in ("record", "record of bytes", "sparse", "long ngram", "signal with gaps")),
         ("projection", {"width": 128, "blank": True}),
+        ("sparse", {"width": 64, "blank": True, "learn_on_chip": True}),  # its last class is alone in a group of banks
         ("learned", {"width": 8, "learn_on_chip": True}),
         ("ngram", {"width": 8, "blank": True, "learn_on_chip": True, "items": 7}),
         ("signal", {"width": 16, "learn_on_chip": True}),
