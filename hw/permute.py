@@ -8,7 +8,7 @@ from amaranth.lib import wiring
 from hyperloom.hw import ram
 from hyperloom.hw.config import Config
 from hyperloom.hw.ports import Port
-from hyperloom.hw.streams import clear_padding, count_beats, delay, delay_flag, drive, fired, stream_of, wire
+from hyperloom.hw.streams import count_beats, delay, delay_flag, drive, fired, stream_of, wire
 from hyperloom.model.errors import require_range
 
 
@@ -84,7 +84,8 @@ class Permute(wiring.Component):
             seam = ram.read(m, seams, read_slot, reading)
             rotated = Cat(Mux(at_seam, seam, rotated[:bits]), rotated[bits:])
         last = delay_flag(m, last_out, "last", enable=reading)
-        output = clear_padding(config, rotated, last)
+        # No LUT lies before the output's register, so its reset clears the padding.
+        output = Cat(rotated[: config.tail], Mux(last, 0, rotated[config.tail :]))[: config.width]
         m.d.comb += fetched.ready.eq(drive(m, self.m_axis, fetched.valid, data=output, last=last))
 
         with m.If(taking & last_in):
