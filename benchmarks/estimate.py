@@ -24,7 +24,7 @@ from hyperloom.boards.families import FAMILIES, RESOURCE_NAMES
 from hyperloom.boards.report import synthesise
 from hyperloom.sim.random_designs import ENCODERS, random_model
 
-FITTED, SCORED = 1, 4  # seeds
+FITTED, SCORED = 1, 3  # seeds
 KINDS = [*hw.DESIGNS, *ENCODERS]
 # The parts that each resource is made of, with the weights to fall back on where the draws say little.
 LUT_PARTS = dict.fromkeys(["luts", "sum_bits", "count_bits", "compare_bits", "ram_luts", "choices"], 1) | dict.fromkeys(

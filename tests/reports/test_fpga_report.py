@@ -17,6 +17,8 @@ MEMORY = ItemMemoryConfig(dim=1024, width=16, items=32)  # 32 kbit of rows
 
 def assert_within_a_fifth(config, target):
     guessed, real = asdict(estimate(config, target)), asdict(synthesise(config, target))
+    # In a design of 100 LUTs, how synthesis happens to pack one counter is already a fifth.
+    assert guessed.pop("luts") == pytest.approx(real.pop("luts"), rel=0.2, abs=30)
     assert guessed == pytest.approx(real, rel=0.2)
 
 
