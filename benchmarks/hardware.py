@@ -17,10 +17,7 @@ from hyperloom.sim.compiled import CompiledDesign
 HEADLINE_WIDTH = 256
 CONFIGS: tuple[Config, ...] = (
     *(SimilarityConfig(width=width) for width in (64, 256, 1024)),
-    *(
-        ItemMemoryConfig(width=width, items=32, top_k=1, banks=side, queries=side)
-        for width, side in ((64, 8), (256, 4))
-    ),
+    *(ItemMemoryConfig(width=width, items=32, top_k=1, banks=4, queries=4) for width in (64, 256)),
     *(BundleConfig(width=width, vectors=16) for width in (64, 256)),
 )
 

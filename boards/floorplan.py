@@ -6,6 +6,7 @@ only then looks for free sites. With the RAMs fixed first, it gathers each one's
 
 import json
 import re
+from collections import Counter
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -16,6 +17,7 @@ from scipy import sparse
 from scipy.optimize import quadratic_assignment
 from scipy.sparse.linalg import splu
 
+from hyperloom.boards.families import FAMILIES, Resources
 from hyperloom.tools.cache import cached_file
 from hyperloom.tools.programs import run_script
 
@@ -29,17 +31,21 @@ DATA_PINS = 16  # a net with more is an address or an enable, and says little ab
 ADDRESS_PULL, MOST_SITES = 5, 208
 ATTEMPTS = 8
 FEW_RAMS = 16  # which nextpnr places well enough by itself
+CROWDED = 0.6  # of the LUTs: from there on, nextpnr routes its own placement much sooner
 
 
-def prepare(netlist: Path, module: str, folder: Path, device: Sequence[str], rams: int, seed: int) -> list[str]:
+def prepare(
+    netlist: Path, module: str, folder: Path, device: Sequence[str], capacity: Resources, seed: int
+) -> list[str]:
     """Copy `netlist` to NETLIST in `folder`, with any floorplan for `module`. Returns nextpnr's options for it.
 
-    `device` is nextpnr's options for a part with `rams` block RAMs.
+    `device` is nextpnr's options for a part with that `capacity`.
     """
     design = json.loads(netlist.read_bytes())
     cells, options = design["modules"][module]["cells"], [f"--json={NETLIST}"]
-    if sum(cell["type"] == RAM for cell in cells.values()) > FEW_RAMS:
-        for name, site in floorplan(cells, ram_sites(device, rams), seed).items():
+    used = FAMILIES["ecp5"].count(Counter(cell["type"] for cell in cells.values()))
+    if used["brams"] > FEW_RAMS and used["luts"] < CROWDED * capacity.luts:
+        for name, site in floorplan(cells, ram_sites(device, capacity.brams), seed).items():
             cells[name]["attributes"]["BEL"] = site
         options.append("--placer=static")  # the default one packs a wide design too tightly to route
     (folder / NETLIST).write_text(json.dumps(design))

@@ -124,7 +124,7 @@ def _route(netlist: Path, family: Family, seed: int) -> Path:
 
     def build(folder: Path) -> None:
         log.info("Placing and routing on the %s, with seed %d.", family.device, seed)
-        planned = floorplan.prepare(netlist, "dut", folder, family.nextpnr, family.capacity.brams, seed)
+        planned = floorplan.prepare(netlist, "dut", folder, family.nextpnr, family.capacity, seed)
         run_script(nextpnr, options + planned, folder)
 
     nextpnr = f"yowasp-nextpnr-{family.name}"

@@ -105,7 +105,7 @@ def route(plan: Plan, seed: int) -> Routed:
 
     def build(folder: Path) -> None:
         log.info("Placing and routing on the %s, with seed %d. This may take minutes.", plan.board.part, seed)
-        planned = floorplan.prepare(netlist, TOP, folder, part, device.capacity.brams, seed)
+        planned = floorplan.prepare(netlist, TOP, folder, part, device.capacity, seed)
         (folder / flow.constraints).write_text(files[flow.constraints])
         kept = [ROUTING_LOG]
         try:
