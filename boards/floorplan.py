@@ -13,9 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.optimize import quadratic_assignment
-from scipy.sparse.linalg import splu
 
 from hyperloom.boards.families import FAMILIES, Resources
 from hyperloom.tools.cache import cached_file
@@ -67,6 +64,8 @@ def ram_sites(device: Sequence[str], count: int) -> list[str]:
 
 def floorplan(cells: dict[str, Any], sites: Sequence[str], seed: int) -> dict[str, str]:
     """A site for each block RAM among a Yosys netlist's `cells`, such that the wires between them are short."""
+    from scipy.optimize import quadratic_assignment  # SciPy is slow to load, and an estimate needs none of it
+
     rams = [name for name, cell in cells.items() if cell["type"] == RAM]
     places = np.array([re.findall(r"\d+", site)[:2] for site in sites], float)
     distances = ((places[:, None] - places) ** 2).sum(axis=-1)
@@ -81,6 +80,9 @@ def floorplan(cells: dict[str, Any], sites: Sequence[str], seed: int) -> dict[st
 
 def _pulls(cells: list[dict[str, Any]], rams: int, address_pull: float) -> np.ndarray:
     """Between each two of the first `rams` cells, if every net is a spring and the other cells are free to settle."""
+    from scipy import sparse
+    from scipy.sparse.linalg import splu
+
     nets = ({net for nets in cell["connections"].values() for net in nets if isinstance(net, int)} for cell in cells)
     pins = np.array([(cell, net) for cell, own in enumerate(nets) for net in own])
     touches = sparse.csr_array((np.ones(len(pins)), pins.T), shape=(len(cells), pins[:, 1].max() + 1))
