@@ -30,10 +30,9 @@ _NARROWED = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 
 def _as_typed(text: str) -> str:
     """In Unicode's composed form, with plain spaces, quotes and dashes."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text)
-        for fancy, plain in _AS_TYPED.items():
-            text = text.replace(fancy, plain)
+    text = unicodedata.normalize("NFC", text)
+    for fancy, plain in _AS_TYPED.items():
+        text = text.replace(fancy, plain)
     return text
 
 
