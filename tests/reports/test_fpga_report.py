@@ -15,10 +15,9 @@ from hyperloom.model import InputError
 MEMORY = ItemMemoryConfig(dim=1024, width=16, items=32)  # 32 kbit of rows
 
 
-def assert_within_a_fifth(config, target):
+def assert_within_a_fifth(config, target, or_luts=0):
     guessed, real = asdict(estimate(config, target)), asdict(synthesise(config, target))
-    # In a design of 100 LUTs, how synthesis happens to pack one counter is already a fifth.
-    assert guessed.pop("luts") == pytest.approx(real.pop("luts"), rel=0.2, abs=30)
+    assert guessed.pop("luts") == pytest.approx(real.pop("luts"), rel=0.2, abs=or_luts)
     assert guessed == pytest.approx(real, rel=0.2)
 
 
@@ -60,7 +59,8 @@ def test_a_table_with_many_readers_is_synthesised():
 @pytest.mark.parametrize("target", ["ecp5", "ice40", "xilinx", "gowin"])
 @pytest.mark.parametrize("design", DESIGNS)
 def test_the_estimate_of_every_design_agrees_with_synthesis(design, target):
-    assert_within_a_fifth(DESIGNS[design](dim=3000, width=64), target)
+    is_known_miss = (design, target) == ("permute", "xilinx")  # 78 LUTs against 105, as the manual says
+    assert_within_a_fifth(DESIGNS[design](dim=3000, width=64), target, or_luts=30 * is_known_miss)
 
 
 @pytest.mark.long
