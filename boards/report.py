@@ -54,7 +54,7 @@ def report(config: Config, target: str, *, seeds: Sequence[int] = (1,)) -> Repor
         if cells > family.capacity.logic_cells:
             lack = f"{cells:,} logic cells of {family.capacity.logic_cells:,}, with the registers on its ports"
             return Report(resources, lacks=(lack,))
-    routes = tuple(_route(netlist, family, seed) for seed in seeds)
+    routes = tuple(_route(netlist, family, resources, seed) for seed in seeds)
     results = [json.loads(route.read_bytes()) for route in routes]
     if packed := results[0]["utilization"].get("TRELLIS_COMB"):
         resources = replace(resources, luts=packed["used"])  # packing adds the ends of carry chains
@@ -119,13 +119,14 @@ def _logic_cells(module: dict[str, Any]) -> int:
     return len(luts) + lone_ffs + lone_carries.total()
 
 
-def _route(netlist: Path, family: Family, seed: int) -> Path:
+def _route(netlist: Path, family: Family, used: Resources, seed: int) -> Path:
+    placement = floorplan.place(netlist, "dut", family.name, family.nextpnr, used, family.capacity, seed)
     options = [*family.nextpnr, f"--seed={seed}", "--timing-allow-fail", "--report=route.json"]
 
     def build(folder: Path) -> None:
         log.info("Placing and routing on the %s, with seed %d.", family.device, seed)
-        planned = floorplan.prepare(netlist, "dut", folder, family.nextpnr, family.capacity, seed)
-        run_script(nextpnr, options + planned, folder)
+        placement.write(folder)
+        run_script(nextpnr, options + placement.options, folder)
 
     nextpnr = f"yowasp-nextpnr-{family.name}"
-    return cached_file("route.json", [netlist.name, floorplan.IDENTITY, *options, version(nextpnr)], build)
+    return cached_file("route.json", [placement.identity, *options, version(nextpnr)], build)

@@ -102,14 +102,15 @@ def route(plan: Plan, seed: int) -> Routed:
     json_at = placing.index("--json")
     part, placing = placing[:json_at], placing[:json_at] + placing[json_at + 2 :]
     placing += [f"--seed={seed}", f"--freq={plan.mhz}", "--timing-allow-fail", "--report=report.json"]
+    placement = floorplan.place(netlist, TOP, device.family, part, Resources(**counts), device.capacity, seed)
 
     def build(folder: Path) -> None:
         log.info("Placing and routing on the %s, with seed %d. This may take minutes.", plan.board.part, seed)
-        planned = floorplan.prepare(netlist, TOP, folder, part, device.capacity, seed)
+        placement.write(folder)
         (folder / flow.constraints).write_text(files[flow.constraints])
         kept = [ROUTING_LOG]
         try:
-            run_script(flow.nextpnr, placing + planned, folder)
+            run_script(flow.nextpnr, placing + placement.options, folder)
         except ToolError as error:
             if not re.search("Unable to (place|find (a |legal )?placement)|Failed to expand|no BELs", str(error)):
                 raise
@@ -122,7 +123,7 @@ def route(plan: Plan, seed: int) -> Routed:
             for name in kept:
                 archive.write(folder / name, name)
 
-    inputs = [netlist.name, files[flow.constraints], floorplan.IDENTITY, *placing, *packing, version(flow.nextpnr)]
+    inputs = [placement.identity, files[flow.constraints], *placing, *packing, version(flow.nextpnr)]
     with zipfile.ZipFile(cached_file("routed.zip", inputs, build)) as archive:
         results = {name: archive.read(name) for name in archive.namelist()}
     if "report.json" not in results:
