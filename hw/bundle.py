@@ -88,7 +88,7 @@ class Bundle(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         config, sink = self.config, self.m_axis
-        m.submodules.counters = counters = Counters(config, config.bits)
+        m.submodules.counters = counters = Counters(config, config.bits, interleaved=True)
         m.d.comb += self.s_axis.ready.eq(counters.i.ready)
         (carry, *others), group = self._take_group(m)
 

@@ -41,10 +41,16 @@ class Counters(wiring.Component):
     Counters and addends lie in bit planes, each as wide as a beat. Counters are kept in `copies` that vote.
     With `lanes`, an injector strikes their final values. All stages move on `i.ready`. `first` must be low without
     `i.valid`: each flag that reaches a whole plane comes straight from a register, as its wires take most of a cycle.
+
+    With planes `interleaved` in memory, each block RAM serves only a few dimensions, whose logic can then lie beside
+    it. That is slower to simulate.
     """
 
-    def __init__(self, config: Config, bits: int, *, copies: int = 1, lanes: int = 0) -> None:
+    def __init__(
+        self, config: Config, bits: int, *, copies: int = 1, lanes: int = 0, interleaved: bool = False
+    ) -> None:
         self._config, self._bits, self._copies, self._lanes = config, bits, copies, lanes
+        self._interleaved = interleaved
         addend = data.ArrayLayout(config.width, bits)
         super().__init__(
             {
@@ -122,8 +128,9 @@ class Counters(wiring.Component):
         # Beats come in order, so each one's counters are read as the one before it enters.
         (read_beat, _), (write_beat, _) = count_beats(m, config, enter, init=1), count_beats(m, config, leave)
         line = ram.memory(m, f"{planes.name}_line", len(planes), config.beats)
-        ram.write(m, line, write_beat, planes, leave)
+        ram.write(m, line, write_beat, _dealt(planes, config.width // 8) if self._interleaved else planes, leave)
         word = ram.read(m, line, read_beat, enter)
+        word = _dealt(word, len(planes) // config.width) if self._interleaved else word
         return delay_or_fill(m, word, "counters", self.i.ready & first[0], 1, enable=self.i.ready)
 
     def _tie_rule(self, m: Module, lowest: Value, last: Value, step: Value) -> tuple[Value, Value]:
@@ -134,6 +141,11 @@ class Counters(wiring.Component):
         if_zero, if_one, is_even = delay(m, Cat(rule, ~beat.n[0]), "tie_rule", enable=self.i.ready, cycles=2)
         beside = neighbours(m, self._config, lowest, last, step)
         return Mux(is_even, ones, 0), Mux(if_one, beside, 0) | Mux(if_zero, ~beside, 0)
+
+
+def _dealt(word: Value, hands: int) -> Value:
+    """The word's bytes, dealt round to so many hands, which then lie one after another."""
+    return Cat(word[start : start + 8] for hand in range(hands) for start in range(8 * hand, len(word), 8 * hands))
 
 
 def neighbours(m: Module, config: Config, bits: Value, last: Value, step: Value) -> Value:
