@@ -6,7 +6,7 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
-from hyperloom.boards.bitstreams import TimingError, build
+from hyperloom.boards.bitstreams import Build, TimingError, build
 from hyperloom.boards.catalog import find_board
 from hyperloom.boards.families import RESOURCE_NAMES, Resources
 from hyperloom.boards.front_end import FrontEnd
@@ -48,28 +48,38 @@ def run(args: Namespace) -> bool:
         if args.json:
             print_json(built=False, bitstream=None, clock_mhz=error.plan.mhz, fmax_mhz=error.fmax_mhz)
         return False
+    if not args.json:
+        _describe(built, folder)
     if args.program:
         built.program()
-
-    plan, is_model = built.plan, isinstance(built.plan.config, ClassifierConfig)
-    used = asdict(built.resources) if built.resources else dict.fromkeys(field.name for field in fields(Resources))
     if args.json:
-        about = {"design": plan.config.design, "board": board.name, "options": plan.config.options, "baud": plan.baud}
-        speed = {"clock_mhz": plan.mhz, "fmax_mhz": built.fmax_mhz}
-        speed |= {"samples_per_second": plan.speed} if is_model else {}
-        print_json(built=bool(built.bitstream), bitstream=built.bitstream, **about, **used, **speed, files=built.files)
-        return True
+        _print_as_json(built)
+    elif args.program:
+        print(f"Programmed: the {board.name}")
+    return True
+
+
+def _print_as_json(built: Build) -> None:
+    plan = built.plan
+    used = asdict(built.resources) if built.resources else dict.fromkeys(field.name for field in fields(Resources))
+    about = {"design": plan.config.design, "board": plan.board.name, "options": plan.config.options, "baud": plan.baud}
+    speed = {"clock_mhz": plan.mhz, "fmax_mhz": built.fmax_mhz}
+    speed |= {"samples_per_second": plan.speed} if isinstance(plan.config, ClassifierConfig) else {}
+    print_json(built=bool(built.bitstream), bitstream=built.bitstream, **about, **used, **speed, files=built.files)
+
+
+def _describe(built: Build, folder: Path) -> None:
+    plan, board = built.plan, built.plan.board
     print(f"Design:     {plan.config.design} on the {board.name}, {plan}")
-    if is_model:
+    if isinstance(plan.config, ClassifierConfig):
         print(f"Speed:      {plan.speed:,.0f} samples a second on the chip")
-    if plan.front_end:
-        shown = (f"{number} for {label!r}" for number, label in enumerate(arguments["design"].labels.tolist(), 1))
-        print(f"Class:      {', '.join(shown)}, and 0 for none")
-    if not (built.bitstream and board.device):
+        if plan.front_end:
+            shown = (f"{number} for {label!r}" for number, label in enumerate(plan.config.model.labels.tolist(), 1))
+            print(f"Class:      {', '.join(shown)}, and 0 for none")
+    if not (built.resources and board.device):
         print(f"Project:    {folder}, not built here: run `sh build_top.sh` there, with {board.platform().toolchain}")
-        return True
-    has = asdict(board.device.capacity)
+        return
+    used, has = asdict(built.resources), asdict(board.device.capacity)
     print("Uses:      ", ", ".join(f"{n:,} of {has[name]:,} {RESOURCE_NAMES[name]}" for name, n in used.items() if n))
     print(f"Timing:     met; up to {built.fmax_mhz:.1f} MHz, post-route")
-    print(f"Bitstream:  {built.bitstream}{', programmed' * args.program}")
-    return True
+    print(f"Bitstream:  {built.bitstream}")

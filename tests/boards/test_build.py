@@ -59,8 +59,9 @@ def test_a_bitstream_meets_its_clock_and_goes_to_the_programmer(hyperloom, tmp_p
     install_programmer(tmp_path, monkeypatch, "exit 3")
     assert "iceprog failed with status 3" in hyperloom(f"{BUILD_SMALL} --program")[2]
     monkeypatch.setenv("ICEPROG", "absent-programmer")
-    status, _, errors = hyperloom(f"{BUILD_SMALL} --program")
+    status, printed, errors = hyperloom(f"{BUILD_SMALL} --program")
     assert (status, "`absent-programmer` was not found" in errors) == (2, True)
+    assert ("Timing:     met" in printed, "Programmed" in printed) == (True, False)
 
 
 @pytest.mark.parametrize(
