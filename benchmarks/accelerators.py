@@ -21,7 +21,7 @@ SMALL_ECP5 = "25f"
 SIMULATED = 400  # samples
 DESIGNS = {
     "ISOLET": ("isolet.npz", {"encoder": "learned", "dim": 160, "bits": 3}, {"width": 1024}),
-    "MNIST": ("mnist.npz", {"encoder": "learned", "dim": 288, "bits": 1}, {"width": 1024, "batch": 4}),
+    "MNIST": ("mnist.npz", {"encoder": "learned", "dim": 256, "bits": 1, "epochs": 100}, {"width": 1024, "batch": 4}),
     "Languages": ("languages", {"encoder": "ngram", "dim": 1024, "n": 2}, {"width": 1024}),
 }
 FAMILIES[SMALL_ECP5] = replace(

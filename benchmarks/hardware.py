@@ -5,20 +5,22 @@ Usage: hardware.py scores|sizes [DESIGN]... [--width W]... [--seeds N]
 
 import argparse
 from dataclasses import fields
+from functools import partial
 
-import numpy as np
+from amaranth.sim import Simulator, SimulatorContext
 
 from hyperloom.boards.report import report, synthesise
 from hyperloom.hw import BundleConfig, Config, ItemMemoryConfig, SimilarityConfig
-from hyperloom.model import random
-from hyperloom.sim.beats import Beats, beats_of, vector_beats
-from hyperloom.sim.compiled import CompiledDesign
 
+Beats = list[dict[str, int]]
+OPERATIONS, WARM_UP = 12, 3
 HEADLINE_WIDTH = 256
 CONFIGS: tuple[Config, ...] = (
     *(SimilarityConfig(width=width) for width in (64, 256, 1024)),
-    *(ItemMemoryConfig(width=width, items=32, top_k=1, banks=4, queries=4) for width in (64, 256)),
-    *(BundleConfig(width=width, vectors=16) for width in (64, 256)),
+    ItemMemoryConfig(width=64, items=32, top_k=1, banks=8, queries=8),
+    ItemMemoryConfig(width=256, items=32, top_k=1, banks=4, queries=4),
+    ItemMemoryConfig(dim=32_768, width=1024, items=32, top_k=1, banks=2, queries=3),
+    *(BundleConfig(width=width, inputs=255, vectors=16) for width in (64, 256)),
 )
 
 
@@ -30,35 +32,52 @@ def spelling(config: Config) -> str:
     return " ".join([config.design, *(f"--{name.replace('_', '-')} {config.options[name]}" for name in changed)])
 
 
-def operation(config: Config, design: CompiledDesign) -> tuple[dict[str, Beats], str, int]:
-    """The inputs of one operation, the port on which it ends, and how many vectors or pairs it passes over."""
-    ports, vector = design.ports, random(1, dim=config.dim)
+def vector(config: Config, **header: int) -> Beats:
+    """Its bits are zeros, as no block's timing depends on them."""
+    return [header | {"last": beat == config.beats - 1} for beat in range(config.beats)]
+
+
+def traffic(config: Config) -> tuple[dict[str, Beats], str, int]:
+    """The inputs, the port on which each operation ends, and how many vectors or pairs it passes over."""
     if isinstance(config, ItemMemoryConfig):
-        rows, port = random(config.items, dim=config.dim), ports["s_axis_write"]
-        design.exchange({port.name: vector_beats(config, port, rows, row=np.arange(len(rows)))}, lambda _: True, 1000)
-        query = beats_of(ports["s_axis_query"], stop=np.full(config.beats, config.items), k=1, radius=config.dim)
-        return {"s_axis_query": query}, "m_axis_result", config.items * config.queries
+        writes = [beat for row in range(config.items) for beat in vector(config, row=row)]
+        queries = vector(config, stop=config.items, k=1, radius=config.dim) * OPERATIONS
+        return {"s_axis_write": writes, "s_axis_query": queries}, "m_axis_result", config.items * config.queries
     if isinstance(config, BundleConfig):
-        groups = -(-config.max_inputs // config.vectors)
-        ends = np.arange(groups * config.beats) % config.beats == config.beats - 1
-        beats = beats_of(ports["s_axis"], absent=np.full(len(ends), -config.max_inputs % config.vectors), last=ends)
-        beats[-config.beats :, -1] |= 2  # tuser
-        return {"s_axis": beats}, "m_axis", config.max_inputs
-    return {name: vector_beats(config, ports[name], vector) for name in ("s_axis_a", "s_axis_b")}, "m_axis", 1
+        groups = -(-config.inputs // config.vectors)
+        return {"s_axis": vector(config) * groups * OPERATIONS}, "m_axis", config.inputs
+    return {name: vector(config) * OPERATIONS for name in ("s_axis_a", "s_axis_b")}, "m_axis", 1
 
 
 def bits_a_cycle(config: Config) -> float:
-    """Sustained, in simulation: the difference between a long run and a short one leaves out the latency."""
-    design = CompiledDesign(config)
-    inputs, output, vectors = operation(config, design)
+    """Sustained, in Amaranth's simulator: the widest designs would take far longer to compile than to run."""
+    design, (inputs, output, vectors), ends = config.component(), traffic(config), []
 
-    def cycles_for(count: int) -> int:
-        start, repeated = design.cycles, {name: np.tile(beats, (count, 1)) for name, beats in inputs.items()}
-        design.exchange(repeated, lambda got: (got[output][:, -1] & 1).sum() == count, 100_000)
-        return design.cycles - start
+    async def send(names: list[str], context: SimulatorContext) -> None:
+        for name in names:
+            port = getattr(design, name)
+            for beat in inputs[name]:
+                context.set(port.p, beat)
+                context.set(port.valid, 1)
+                await context.tick().until(port.ready)
+            context.set(port.valid, 0)
 
-    cycles_for(1)
-    return 100 * vectors * config.beats * config.width / (cycles_for(110) - cycles_for(10))
+    async def receive(context: SimulatorContext) -> None:
+        port, cycles = getattr(design, output), 0
+        context.set(port.ready, 1)
+        while len(ends) < OPERATIONS:
+            *_, is_end = await context.tick().sample(port.valid & port.p.last)
+            cycles += 1
+            ends.extend([cycles] * is_end)
+
+    simulator = Simulator(design)
+    simulator.add_clock(1e-8)
+    simulator.add_testbench(receive)
+    # A memory is filled before it is searched, and any other block takes its inputs together.
+    for names in [list(inputs)] if isinstance(config, ItemMemoryConfig) else ([name] for name in inputs):
+        simulator.add_testbench(partial(send, names))
+    simulator.run()
+    return vectors * config.beats * config.width * (OPERATIONS - WARM_UP) / (ends[-1] - ends[WARM_UP - 1])
 
 
 def print_scores(configs: list[Config], seeds: int) -> None:
