@@ -17,7 +17,7 @@ OPERATIONS, WARM_UP = 12, 3
 HEADLINE_WIDTH = 256
 CONFIGS: tuple[Config, ...] = (
     *(SimilarityConfig(width=width) for width in (64, 256, 1024)),
-    ItemMemoryConfig(width=64, items=32, top_k=1, banks=8, queries=8),
+    ItemMemoryConfig(width=64, items=32, top_k=1, banks=8, queries=4),
     ItemMemoryConfig(width=256, items=32, top_k=1, banks=4, queries=4),
     ItemMemoryConfig(dim=32_768, width=1024, items=32, top_k=1, banks=2, queries=3),
     *(BundleConfig(width=width, inputs=255, vectors=16) for width in (64, 256)),
