@@ -4,6 +4,7 @@ Usage: hardware.py scores|sizes [DESIGN]... [--width W]... [--seeds N]
 """
 
 import argparse
+import sys
 from dataclasses import fields
 from functools import partial
 
@@ -70,6 +71,7 @@ def bits_a_cycle(config: Config) -> float:
             cycles += 1
             ends.extend([cycles] * is_end)
 
+    sys.setrecursionlimit(10_000)  # Python compiles a wide concatenation as one deep expression
     simulator = Simulator(design)
     simulator.add_clock(1e-8)
     simulator.add_testbench(receive)
