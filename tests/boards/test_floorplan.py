@@ -57,6 +57,8 @@ def test_rams_may_have_no_registers():
 def test_nextpnr_accepts_every_tile_beside_a_ram(size, count, tmp_path):
     device = [size, "--package=CABGA381"]
     rams = {f"ram{number}": site for number, site in enumerate(ram_sites(device, count))}
+    assert len(set(rams.values())) == count
+    assert all(re.fullmatch(r"X\d+/Y\d+/EBR\d", site) for site in rams.values())
     cells = with_registers(rams, range(2, 2 + len(BESIDE_A_RAM)))
     sites = place_registers(cells, rams)
     assert len(set(sites.values())) == count * len(BESIDE_A_RAM)
